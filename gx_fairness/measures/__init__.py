@@ -1,0 +1,1 @@
+"""Pure functions of counts, with their intervals and verdicts."""

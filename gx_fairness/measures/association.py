@@ -1,0 +1,110 @@
+"""How much the protected columns say about the outcome: mutual information and correlations."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import xlogy
+
+from gx_fairness.counts import Array
+from gx_fairness.errors import listing
+from gx_fairness.labels import as_number
+from gx_fairness.measures.base import Measure
+from gx_fairness.measures.exact import divide
+from gx_fairness.measures.panel import Panel, merge_groups
+from gx_fairness.measures.validation import choice
+
+METHODS = ("mutual_information", "pearson", "spearman", "kendall")
+
+
+@dataclass(frozen=True)
+class Association(Measure):
+    method: str = "mutual_information"
+
+    is_rational = False
+
+    def score(self, mass: Array, panel: Panel) -> Array:
+        if self.method == "mutual_information":
+            return _mutual_information(mass)
+        return np.asarray(self._correlations(mass, panel).max(axis=0))
+
+    def _correlations(self, mass: Array, panel: Panel) -> Array:
+        """The absolute correlation of the favorable outcome with each protected column."""
+        results = []
+        for column in range(len(panel.column_groups)):
+            positions, level = np.unique(_positions(panel, column), return_inverse=True)
+            levels = merge_groups(mass, level)
+            size = levels.sum(axis=-1)
+            if self.method == "kendall":
+                results.append(_kendall(levels))
+            elif self.method == "spearman":
+                results.append(_pearson(levels, size.cumsum(axis=-1) - size / 2))
+            else:
+                results.append(_pearson(levels, positions))
+        return np.asarray(np.abs(results))
+
+    def describe(self) -> tuple[str, str]:
+        if self.method == "mutual_information":
+            return "Mutual information", "MI"
+        return f"{self.method.capitalize()} correlation", "|r|"
+
+    @property
+    def largest_threshold(self) -> float:
+        return math.inf if self.method == "mutual_information" else 1
+
+    def culprit(self, panel: Panel) -> str | None:
+        if self.method == "mutual_information":
+            return None
+        column = panel.table.protected[self._correlations(panel.mass, panel).argmax()]
+        return f"It is set by column {column.key.column!r}."
+
+    def problems(self) -> Iterator[str]:
+        return choice("method", self.method, METHODS)
+
+    def obstacles(self, panel: Panel) -> Iterator[str]:
+        if self.method == "mutual_information":
+            return
+        for column, coded in enumerate(panel.table.protected):
+            unordered = panel.table.codes[panel.units, column][np.isnan(_positions(panel, column))]
+            if len(unordered):
+                labels = listing((repr(coded.labels[code]) for code in np.unique(unordered)), 5)
+                yield (
+                    f"A correlation needs an order, but column {coded.key.column!r} has more than "
+                    f"two groups and not all are numbers ({labels}). Use mutual_information, "
+                    "code the groups as numbers, or exclude missing values."
+                )
+
+
+def _positions(panel: Panel, column: int) -> Array:
+    """Where each subgroup stands on a column's scale; NaN if the column has none."""
+    groups = panel.column_groups[column]
+    if groups.max() <= 1:
+        return groups.astype(float)
+    numbers = [as_number(each) for each in panel.table.protected[column].identities]
+    return np.array(numbers, dtype=float)[panel.table.codes[panel.units, column]]
+
+
+def _mutual_information(mass: Array) -> Array:
+    joint = divide(mass, mass.sum(axis=(-1, -2), keepdims=True))
+    independent = joint.sum(axis=-1, keepdims=True) * joint.sum(axis=-2, keepdims=True)
+    return np.asarray(np.maximum(xlogy(joint, divide(joint, independent)).sum(axis=(-1, -2)), 0))
+
+
+def _pearson(levels: Array, position: Array) -> Array:
+    size = levels.sum(axis=-1)
+    total = size.sum(axis=-1, keepdims=True)
+    centred = position - divide((size * position).sum(axis=-1, keepdims=True), total)
+    outcome_spread = divide(levels.sum(axis=-2).prod(axis=-1), total[..., 0])
+    spread = np.sqrt((size * centred**2).sum(axis=-1) * outcome_spread)
+    varies = (size > 0).sum(axis=-1) > 1
+    return np.where(varies, divide((levels[..., 0] * centred).sum(axis=-1), spread), 0)
+
+
+def _kendall(levels: Array) -> Array:
+    """τ-b, which allows for ties."""
+    good, bad = levels[..., 0], levels[..., 1]
+    net_concordant = (good * bad.cumsum(axis=-1) - bad * good.cumsum(axis=-1)).sum(axis=-1)
+    size = good + bad
+    untied = (size.sum(axis=-1) ** 2 - (size**2).sum(axis=-1)) / 2
+    return divide(net_concordant, np.sqrt(untied * good.sum(axis=-1) * bad.sum(axis=-1)))

@@ -1,0 +1,114 @@
+"""What every measure provides."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, ClassVar
+
+import numpy as np
+
+from gx_fairness.counts import Array
+from gx_fairness.measures.exact import Band, as_fraction, divide
+from gx_fairness.measures.panel import Panel
+
+
+@dataclass(frozen=True)
+class Extremes:
+    """The groups of a panel with the lowest and the highest rate of one class."""
+
+    low: int
+    high: int
+    outcome: int = 0
+
+
+class Measure(ABC):
+    """A function of `mass[..., group, class]`, which can score a whole population of repairs.
+
+    A group without mass takes no part. Where `is_rational`, `score` also works on fractions.
+    """
+
+    title: ClassVar[str]
+    symbol: ClassVar[str]
+    higher_is_fairer: ClassVar[bool] = False
+    is_rational: ClassVar[bool] = True
+    compares_pairs: ClassVar[bool] = False
+
+    @abstractmethod
+    def score(self, mass: Array, panel: Panel) -> Array:
+        """The value, or something that rises with it and that `value` turns into it."""
+
+    def value(self, score: Any) -> Any:
+        return score
+
+    def limit(self, threshold: float) -> Fraction:
+        """The score at the threshold."""
+        return as_fraction(threshold)
+
+    def describe(self) -> tuple[str, str]:
+        return self.title, self.symbol
+
+    @property
+    def min_groups(self) -> int:
+        return 2
+
+    @property
+    def prior(self) -> float:
+        """The pseudo-count that smoothing adds to each class."""
+        return 0
+
+    @property
+    def largest_threshold(self) -> float:
+        return math.inf
+
+    @property
+    def has_exact_bands(self) -> bool:
+        return False
+
+    def bands(self, threshold: float, classes: int) -> dict[int, Band]:
+        """Per class, a band that the rates lie in if the threshold holds.
+
+        With `has_exact_bands`, the reverse is true as well.
+        """
+        return {}
+
+    def least_shares(self, threshold: float) -> Array | None:
+        """The share of all rows that each group must have, where the measure is about shares."""
+        return None
+
+    def interval(self, panel: Panel, error_rate: float) -> tuple[float, float]:
+        """Bounds on the true value, which miss it with a chance of at most `error_rate`."""
+        raise NotImplementedError
+
+    def extremes(self, panel: Panel) -> Extremes:
+        return Extremes(int(panel.rates[:, 0].argmin()), int(panel.rates[:, 0].argmax()))
+
+    def culprit(self, panel: Panel) -> str | None:
+        """A sentence on what sets the value, where that is not the lowest and highest rate."""
+        return None
+
+    def problems(self) -> Iterator[str]:
+        yield from ()
+
+    def obstacles(self, panel: Panel) -> Iterator[str]:
+        yield from ()
+
+
+def favorable_rates(mass: Array) -> tuple[Array, Array]:
+    """Each group's favorable rate, and whether the group has any mass."""
+    size = mass[..., 0] + mass[..., 1]
+    return divide(mass[..., 0], size), size > 0
+
+
+def rate_range(rates: Array, present: Array) -> tuple[Array, Array]:
+    """The lowest and highest rate among the groups present."""
+    return np.where(present, rates, 1).min(axis=-1), np.where(present, rates, 0).max(axis=-1)
+
+
+def aggregate_of(values: Any, how: str) -> Any:
+    """Combine along the first axis, by `max`, `sum` or `mean`."""
+    stacked = np.asarray(values)
+    if how == "max":
+        return stacked.max(axis=0)
+    return stacked.sum(axis=0) / (len(stacked) if how == "mean" else 1)

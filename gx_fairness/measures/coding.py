@@ -1,0 +1,114 @@
+"""Reading one column of the counts: spellings become labels, and outcomes become classes."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gx_fairness.counts import Array, Counts, Key
+from gx_fairness.errors import listing
+from gx_fairness.labels import Label, bin_labels, fold, matches, sort_key
+from gx_fairness.measures.settings import as_list
+
+MAX_CLASSES = 100
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A column's distinct labels in order, and each cell's place among them (-1 if empty)."""
+
+    key: Key
+    labels: list[Label]
+    identities: list[Label]
+    codes: Array
+    merges: list[dict[str, Any]]
+
+    @property
+    def is_null(self) -> Array:
+        """Per cell."""
+        return np.array([label is None for label in self.labels] + [False])[self.codes]
+
+
+def encode(counts: Counts, key: Key, exact: bool) -> Coded:
+    values = counts.values(key)
+    spellings: Counter[Label] = Counter()
+    for value, rows in zip(values, counts.rows.tolist(), strict=True):
+        if rows:
+            spellings[value] += rows
+    variants: dict[Label, list[Label]] = {}
+    for value in sorted(spellings, key=lambda each: (-spellings[each], sort_key(each))):
+        variants.setdefault(fold(value, exact), []).append(value)
+    identities = sorted(variants, key=sort_key)
+    code_of = {value: code for code, each in enumerate(identities) for value in variants[each]}
+    codes = np.array([code_of.get(value, -1) for value in values], dtype=np.intp)
+
+    def shown(identity: Label) -> Label:
+        commonest = variants[identity][0]
+        if identity is None:
+            return None
+        if key.kind == "bins":
+            return bin_labels(key.edges)[int(identity)]
+        return commonest.strip() if isinstance(commonest, str) and not exact else commonest
+
+    merges = [
+        {"column": key.column, "label": shown(each), "spellings": variants[each]}
+        for each in identities
+        if len(variants[each]) > 1
+    ]
+    codes = np.where(counts.rows > 0, codes, -1)
+    return Coded(key, [shown(each) for each in identities], identities, codes, merges)
+
+
+@dataclass(frozen=True)
+class Classes:
+    """Outcomes or predictions as classes. With a favorable value, class 0 is the favorable one."""
+
+    names: list[Label]
+    of_cell: Array  # -1 where null
+    report: dict[str, list[Label]]
+    problem: str | None = None
+
+
+def classify(coded: Coded, favorable: Any, unfavorable: Any, what: str, exact: bool) -> Classes:
+    found = [label for label in coded.labels if label is not None]
+    column = coded.key.column
+
+    def per_cell(class_of: dict[Label, int]) -> Array:
+        return np.array([class_of.get(label, -1) for label in coded.labels] + [-1])[coded.codes]
+
+    if favorable is None:
+        if 2 <= len(found) <= MAX_CLASSES:
+            numbered: dict[Label, int] = {label: index for index, label in enumerate(found)}
+            return Classes(list(found), per_cell(numbered), {"classes": list(found)})
+        return Classes(
+            ["any"],
+            per_cell(dict.fromkeys(found, 0)),
+            {"classes": list(found[:MAX_CLASSES])},
+            f"Column {column!r} has {len(found):,} distinct value(s), and needs 2 to "
+            f"{MAX_CLASSES} to serve as classes. Set favorable_{what}, or `bins` for numbers.",
+        )
+
+    def among(configured: Any) -> list[Label]:
+        wanted = as_list(configured)
+        return [label for label in found if any(matches(each, label, exact) for each in wanted)]
+
+    good = among(favorable)
+    others = [label for label in found if label not in good]
+    bad = others if unfavorable is None and len(others) <= 1 else among(unfavorable)
+    stray = [label for label in others if label not in bad]
+    problem = None
+    if not good:
+        problem = (
+            f"The favorable {what} {listing(map(repr, as_list(favorable)))} never occurs in "
+            f"column {column!r}. Its values are: {listing(map(repr, found)) or 'all missing'}."
+        )
+    elif stray:
+        problem = (
+            f"Column {column!r} holds {listing(map(repr, stray))} besides "
+            f"{listing(map(repr, good + bad))}. Correct stray values, or list each under "
+            f"favorable_{what} or unfavorable_{what}."
+        )
+    class_of: dict[Label, int] = {**dict.fromkeys(bad, 1), **dict.fromkeys(good, 0)}
+    report: dict[str, list[Label]] = {"favorable": list(good), "unfavorable": list(bad)}
+    return Classes(["favorable", "unfavorable"], per_cell(class_of), report, problem)

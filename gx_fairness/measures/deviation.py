@@ -1,0 +1,116 @@
+"""Distances from one common rate: subgroup fairness γ (Kearns et al. 2018), and plain distance."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gx_fairness.counts import Array
+from gx_fairness.labels import subgroup_name
+from gx_fairness.measures.base import Measure, favorable_rates
+from gx_fairness.measures.exact import Band, as_fraction, divide
+from gx_fairness.measures.intervals import Estimates, difference, largest_distance
+from gx_fairness.measures.panel import Panel, merge_groups
+from gx_fairness.measures.validation import number
+
+
+def _overall_rate(mass: Array) -> Array:
+    return favorable_rates(mass.sum(axis=-2, keepdims=True))[0]
+
+
+@dataclass(frozen=True)
+class SubgroupFairness(Measure):
+    title = "Subgroup fairness"
+    symbol = "γ"
+
+    def score(self, mass: Array, panel: Panel) -> Array:
+        return np.asarray(self._terms(mass, panel).max(axis=-1))
+
+    @staticmethod
+    def _terms(mass: Array, panel: Panel) -> Array:
+        """P(g) · |r(g) − overall rate|, for the subgroups and then each column's groups."""
+        merged = [merge_groups(mass, group_of) for group_of in panel.column_groups]
+        groups = np.concatenate([mass, *merged], axis=-2)
+        surplus = groups[..., 0] - groups.sum(axis=-1) * _overall_rate(mass)
+        return divide(abs(surplus), mass.sum(axis=-1).sum(axis=-1, keepdims=True))
+
+    @property
+    def largest_threshold(self) -> float:
+        return 1
+
+    def culprit(self, panel: Panel) -> str:
+        names = [panel.name(group) for group in range(len(panel.units))]
+        for coded, codes in zip(panel.table.protected, panel.table.codes.T, strict=True):
+            present = np.unique(codes[panel.units])
+            names += [subgroup_name([coded.key.column], [coded.labels[code]]) for code in present]
+        return f"It is set by {names[self._terms(panel.mass, panel).argmax()]}."
+
+
+@dataclass(frozen=True)
+class RateDistance(Measure):
+    """The largest distance from `expected_rate`, or from the overall rate if that is unset."""
+
+    expected_rate: float | None = None
+
+    title = "Distance from the expected rate"
+    symbol = "distance"
+
+    def score(self, mass: Array, panel: Panel) -> Array:
+        return np.asarray(self._distances(mass).max(axis=-1))
+
+    def _distances(self, mass: Array) -> Array:
+        rates, present = favorable_rates(mass)
+        return np.where(present, abs(rates - self._centre(mass)), 0)
+
+    def _centre(self, mass: Array) -> Any:
+        if self.expected_rate is None:
+            return _overall_rate(mass)
+        return as_fraction(self.expected_rate) if mass.dtype == object else self.expected_rate
+
+    @property
+    def min_groups(self) -> int:
+        # A lone group always equals the overall rate, which would be a pass by accident.
+        return 2 if self.expected_rate is None else 1
+
+    @property
+    def largest_threshold(self) -> float:
+        return 1
+
+    @property
+    def has_exact_bands(self) -> bool:
+        return self.expected_rate is not None
+
+    def bands(self, threshold: float, classes: int) -> dict[int, Band]:
+        reach = as_fraction(threshold)
+        if self.expected_rate is None:
+            return {0: Band.of_gap(2 * reach)}
+        centre = as_fraction(self.expected_rate)
+        return {0: Band() & Band(lowest=centre - reach, highest=centre + reach)}
+
+    def interval(self, panel: Panel, error_rate: float) -> tuple[float, float]:
+        each = Estimates.for_each(panel.rates[:, 0], panel.effective_size, error_rate)
+        if self.expected_rate is not None:
+            return largest_distance(each.low - self.expected_rate, each.high - self.expected_rate)
+        # A group is part of the overall rate, but independent of the other groups' rate.
+        size = panel.mass.sum(axis=1)
+        rest = panel.mass.sum(axis=0) - panel.mass
+        squares = size**2 / panel.effective_size
+        rest_size = divide(rest.sum(axis=1) ** 2, squares.sum() - squares)
+        others = Estimates.for_each(favorable_rates(rest)[0], rest_size, error_rate)
+        low, high = difference(each, others)
+        rest_share = 1 - size / size.sum()
+        return largest_distance(low * rest_share, high * rest_share)
+
+    def culprit(self, panel: Panel) -> str:
+        group = int(self._distances(panel.mass).argmax())
+        centre = float(np.squeeze(self._centre(panel.mass)))
+        kind = "overall" if self.expected_rate is None else "expected"
+        return (
+            f"It is set by {panel.name(group)}, at {panel.rates[group, 0]:.1%} "
+            f"against the {kind} rate of {centre:.1%}."
+        )
+
+    def problems(self) -> Iterator[str]:
+        if self.expected_rate is not None:
+            yield from number("expected_rate", self.expected_rate, 0, 1)

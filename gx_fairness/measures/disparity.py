@@ -1,0 +1,65 @@
+"""ψ: the distances between subgroups' rates (Duong and Conrad 2024)."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from gx_fairness.counts import Array
+from gx_fairness.measures.base import Measure, favorable_rates, rate_range
+from gx_fairness.measures.exact import Band, as_fraction, divide
+from gx_fairness.measures.intervals import Estimates, largest_gap, total_gap
+from gx_fairness.measures.panel import Panel
+from gx_fairness.measures.validation import choice
+
+AGGREGATES = ("max", "sum", "mean")
+
+
+@dataclass(frozen=True)
+class Disparity(Measure):
+    aggregate: str = "max"
+
+    title = "Intersectional disparity"
+    symbol = "ψ"
+    compares_pairs = True
+
+    def score(self, mass: Array, panel: Panel) -> Array:
+        rates, present = favorable_rates(mass)
+        if self.aggregate == "max":
+            low, high = rate_range(rates, present)
+            return np.asarray(high - low)
+        # Once sorted, a rate is added for each one below it and subtracted for each one above.
+        groups = present.sum(axis=-1, keepdims=True)
+        rank = np.arange(rates.shape[-1])
+        times = np.where(rank < groups, 2 * rank - groups + 1, 0).astype(rates.dtype)
+        total = (np.sort(np.where(present, rates, 2), axis=-1) * times).sum(axis=-1, keepdims=True)
+        if self.aggregate == "mean":
+            total = divide(total, (groups * (groups - 1) // 2).astype(rates.dtype))
+        return np.asarray(total[..., 0])
+
+    def describe(self) -> tuple[str, str]:
+        suffix = "" if self.aggregate == "max" else f" ({self.aggregate} over pairs)"
+        return self.title + suffix, self.symbol
+
+    @property
+    def largest_threshold(self) -> float:
+        return math.inf if self.aggregate == "sum" else 1
+
+    @property
+    def has_exact_bands(self) -> bool:
+        return self.aggregate == "max"
+
+    def bands(self, threshold: float, classes: int) -> dict[int, Band]:
+        return {} if self.aggregate == "mean" else {0: Band.of_gap(as_fraction(threshold))}
+
+    def interval(self, panel: Panel, error_rate: float) -> tuple[float, float]:
+        rates, sizes = panel.rates[:, 0], panel.effective_size
+        if self.aggregate == "max":
+            return largest_gap(Estimates.for_pairs(rates, sizes, error_rate))
+        low, high = total_gap(Estimates.for_each(rates, sizes, error_rate))
+        pairs = max(math.comb(len(rates), 2), 1) if self.aggregate == "mean" else 1
+        return low / pairs, high / pairs
+
+    def problems(self) -> Iterator[str]:
+        return choice("aggregate", self.aggregate, AGGREGATES)

@@ -1,0 +1,70 @@
+"""Exact arithmetic for the cases that floats get wrong: a value equal to its threshold."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from gx_fairness.counts import Array
+
+to_fractions = np.vectorize(Fraction, otypes=[object])
+
+
+def as_fraction(value: float) -> Fraction:
+    """The fraction that a person means by a float.
+
+    >>> as_fraction(0.1), as_fraction(1 / 3)
+    (Fraction(1, 10), Fraction(1, 3))
+    """
+    simple = Fraction(value).limit_denominator(10**6)
+    return simple if float(simple) == value else Fraction(repr(float(value)))
+
+
+def exp_fraction(value: float) -> Fraction:
+    """e to a power, such that the logarithm of a simple ratio gives that ratio back."""
+    power = math.exp(min(value, 700))
+    simple = Fraction(power).limit_denominator(10**4)
+    return simple if abs(simple - Fraction(power)) <= 4 * math.ulp(power) else Fraction(power)
+
+
+def divide(numerator: Array, denominator: Array) -> Array:
+    """Division of floats or fractions, for callers that ignore the result where it is by 0."""
+    return np.asarray(numerator / np.where(denominator > 0, denominator, 1))
+
+
+@dataclass(frozen=True)
+class Band:
+    """A limit on rates that ties only the highest rate to the lowest.
+
+    For each (slope, offset) in `lines`: highest ≤ slope · lowest + offset.
+    """
+
+    lines: tuple[tuple[Fraction, Fraction], ...] = ()
+    lowest: Fraction = Fraction(0)
+    highest: Fraction = Fraction(1)
+
+    def top(self, low: Fraction) -> Fraction:
+        """The highest rate allowed beside a lowest rate."""
+        return min([self.highest, *(slope * low + offset for slope, offset in self.lines)])
+
+    def bottom(self, high: Fraction) -> Fraction:
+        """The lowest rate allowed beside a highest rate."""
+        return max([self.lowest, *((high - offset) / slope for slope, offset in self.lines)])
+
+    def flipped(self) -> "Band":
+        """The same limit, said of the rates of the other outcome."""
+        lines = tuple((1 / slope, (slope + offset - 1) / slope) for slope, offset in self.lines)
+        return Band(lines, 1 - self.highest, 1 - self.lowest)
+
+    def __and__(self, other: "Band") -> "Band":
+        lowest, highest = max(self.lowest, other.lowest), min(self.highest, other.highest)
+        return Band(self.lines + other.lines, lowest, highest)
+
+    @classmethod
+    def of_gap(cls, gap: Fraction) -> "Band":
+        return cls(((Fraction(1), gap),))
+
+    @classmethod
+    def of_ratio(cls, ratio: Fraction) -> "Band":
+        return cls(((ratio, Fraction(0)),))

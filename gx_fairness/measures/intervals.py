@@ -1,0 +1,114 @@
+"""Bounds that hold for all subgroups at once.
+
+Each rate gets a Clopper–Pearson interval. Two are combined into bounds on their difference or
+ratio by recovering variances from the limits (MOVER: Newcombe 1998; Donner and Zou 2012), and
+Bonferroni's rule shares the error rate among all pairs. That is much tighter than asking
+whether two intervals overlap.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betaincinv
+
+from gx_fairness.counts import Array
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """Rates, and how far below and above each the truth may lie."""
+
+    rate: Array
+    below: Array
+    above: Array
+
+    @classmethod
+    def of(cls, rate: Array, size: Array, tail: float) -> "Estimates":
+        """Clopper–Pearson limits, each wrong with a chance of at most `tail`."""
+        hits, misses = rate * size, (1 - rate) * size
+        low = np.where(hits > 0, betaincinv(np.where(hits > 0, hits, 1), misses + 1, tail), 0)
+        top = np.where(misses > 0, betaincinv(np.where(misses > 0, misses, 1), hits + 1, tail), 0)
+        return cls(rate, np.maximum(rate - low, 0), np.maximum(1 - top - rate, 0))
+
+    @classmethod
+    def for_each(cls, rate: Array, size: Array, error_rate: float) -> "Estimates":
+        return cls.of(rate, size, error_rate / (2 * max(len(rate), 1)))
+
+    @classmethod
+    def for_pairs(cls, rate: Array, size: Array, error_rate: float) -> "Estimates":
+        return cls.of(rate, size, error_rate / max(len(rate) * (len(rate) - 1), 2))
+
+    @property
+    def low(self) -> Array:
+        return np.asarray(self.rate - self.below)
+
+    @property
+    def high(self) -> Array:
+        return np.asarray(self.rate + self.above)
+
+
+def difference(first: Estimates, second: Estimates) -> tuple[Array, Array]:
+    """Bounds on first − second, element by element."""
+    gap = first.rate - second.rate
+    return gap - np.hypot(first.below, second.above), gap + np.hypot(first.above, second.below)
+
+
+def largest_distance(low: Array, high: Array) -> tuple[float, float]:
+    """Bounds on the largest absolute value, from bounds on each signed one."""
+    return max(0.0, float(np.maximum(low, -high).max())), float(np.maximum(high, -low).max())
+
+
+def largest_gap(each: Estimates) -> tuple[float, float]:
+    """Bounds on the largest difference between two rates."""
+    rate = each.rate
+    i, j = _pairs(rate, -each.below, -each.above)
+    low = (rate[i] - rate[j] - np.hypot(each.below[i], each.above[j])).max(initial=0)
+    i, j = _pairs(rate, each.above, each.below)
+    high = (rate[i] - rate[j] + np.hypot(each.above[i], each.below[j])).max(initial=0)
+    return float(low), min(float(high), 1.0)
+
+
+def largest_ratio(each: Estimates) -> tuple[float, float]:
+    """Bounds on the largest ratio of two rates."""
+    i, j = _pairs(each.rate, -each.below, -each.above)
+    low = _least_ratio(each, i, j).max(initial=1)
+    i, j = _pairs(each.rate, each.above, each.below)
+    smallest = _least_ratio(each, j, i).min(initial=1)
+    return float(low), float(1 / smallest) if smallest > 0 else np.inf
+
+
+def total_gap(each: Estimates) -> tuple[float, float]:
+    """Bounds on the sum of all pairs' distances, without visiting the pairs."""
+    highs = np.sort(each.high)
+    beneath = np.searchsorted(highs, each.low)
+    low = (beneath * each.low - np.append(0, np.cumsum(highs))[beneath]).sum()
+    count = len(highs)
+    middles = np.sort(each.low + each.high) / 2
+    spread = middles @ (2 * np.arange(count) - count + 1)
+    return float(low), float(spread + (count - 1) * (each.below + each.above).sum() / 2)
+
+
+def _least_ratio(each: Estimates, top: Array, bottom: Array) -> Array:
+    """The θ at which the lower bound on top − θ · bottom is 0."""
+    a, b = each.rate[top], each.rate[bottom]
+    constant, square = np.maximum(a**2 - each.below[top] ** 2, 0), b**2 - each.above[bottom] ** 2
+    divisor = a * b + np.sqrt(np.maximum((a * b) ** 2 - constant * square, 0))
+    return np.asarray(constant / np.where(divisor > 0, divisor, 1))
+
+
+def _pairs(rate: Array, merit_as_high: Array, merit_as_low: Array) -> tuple[Array, Array]:
+    """The pairs that can set an extreme. Any other pair is beaten on both rate and merit."""
+    i, j = np.meshgrid(_front(rate, merit_as_high), _front(-rate, merit_as_low))
+    return i[i != j], j[i != j]
+
+
+def _front(first: Array, second: Array) -> Array:
+    """The two best Pareto layers; the second stands in where a group would meet itself."""
+    order = np.lexsort((-second, -first))
+    layers = []
+    for _ in range(2):
+        best_before = np.maximum.accumulate(np.append(-np.inf, second[order]))[:-1]
+        leads = second[order] > best_before
+        layers.append(order[leads])
+        order = order[~leads]
+    return np.concatenate(layers)

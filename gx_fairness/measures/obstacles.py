@@ -1,0 +1,100 @@
+"""The reasons why a table allows no verdict. Nothing passes by accident."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from gx_fairness.counts import Key
+from gx_fairness.errors import listing
+from gx_fairness.measures.exact import as_fraction
+from gx_fairness.measures.table import Table
+
+
+def reading_obstacles(table: Table) -> Iterator[str]:
+    """What stops every kind of check, most basic first."""
+    counts, settings = table.counts, table.settings
+    if not counts.total:
+        yield "There are no rows to judge."
+    for coded in table.protected:
+        distinct = len(coded.labels)
+        share = distinct / max(counts.total, 1)
+        if (distinct >= 10 and share > 0.9) or (distinct > 100 and share > 0.5):
+            yield (
+                f"Protected column {coded.key.column!r} has {distinct:,} distinct values in "
+                f"{counts.total:,} rows, like an ID. Leave it out, or group it with `bins`."
+            )
+        if settings.missing_protected == "fail" and (nulls := counts.rows[coded.is_null].sum()):
+            yield (
+                f"Protected column {coded.key.column!r} is missing in {nulls:,} row(s), "
+                "and missing_protected is 'fail'."
+            )
+    if column := settings.weight_column:
+        usable = np.array([bool(each) for each in counts.values(Key(column, "weight"))], dtype=bool)
+        if unusable := counts.rows[~usable].sum():
+            yield f"Weight column {column!r} is null, negative or infinite in {unusable:,} row(s)."
+    if column := settings.probability_column:
+        flags = counts.values(Key(column, "probability"))
+        if unusable := counts.rows[np.array([each == 0 for each in flags], dtype=bool)].sum():
+            yield f"Probability column {column!r} is outside 0 to 1 in {unusable:,} row(s)."
+
+
+def class_obstacles(table: Table) -> Iterator[str]:
+    yield from (each.problem for each in (table.outcomes, table.predictions) if each.problem)
+
+
+def comparison_obstacles(table: Table) -> Iterator[str]:
+    """What stops a comparison of rates, most basic first."""
+    yield from reading_obstacles(table)
+    yield from class_obstacles(table)
+    settings = table.settings
+    if not table.compared.any():
+        yield _too_few_groups(table)
+    unknown = table.all_rows - table.size
+    limit = as_fraction(settings.max_excluded_share)
+    for unit in np.flatnonzero(table.compared & (unknown > 0)).tolist():
+        if int(unknown[unit]) > limit * int(table.all_rows[unit]):
+            what = "outcome or prediction" if settings.judges_predictions else "outcome"
+            yield (
+                f"The {what} is missing for {unknown[unit]:,} of {table.all_rows[unit]:,} rows of "
+                f"{table.name(unit)}, more than max_excluded_share ({float(limit):g}) allows."
+            )
+    yield from too_many_left_out(table, table.left_out)
+    if not table.mass[table.compared].sum():
+        yield "The compared subgroups have no rows with an outcome and a weight above 0."
+    if settings.favorable_outcome is not None and not table.mass[table.compared, 0].any():
+        yield "The favorable outcome never occurs in the subgroups that are compared."
+    if (table.mass[table.compared].sum(axis=(0, 2)) > 0).sum() < 2 and (
+        settings.favorable_outcome is None
+    ):
+        yield "Only one outcome occurs in the subgroups that are compared."
+    if table.predictions.names[0] == "favorable" and not table.mass[table.compared, :, 0].any():
+        yield "The favorable prediction never occurs in the subgroups that are compared."
+
+
+def too_many_left_out(table: Table, left_out: Mapping[str, int]) -> Iterator[str]:
+    reasons = {reason: rows for reason, rows in left_out.items() if reason != "too_small_to_tell"}
+    unjudged, total = sum(reasons.values()), table.counts.total
+    limit = table.settings.max_excluded_share
+    if unjudged > as_fraction(limit) * total:
+        causes = listing(f"{reason.replace('_', ' ')}: {n:,}" for reason, n in reasons.items())
+        yield (
+            f"{unjudged:,} of {total:,} rows ({unjudged / total:.1%}) would go unjudged "
+            f"({causes}), more than max_excluded_share ({limit:g}) allows."
+        )
+
+
+def _too_few_groups(table: Table) -> str:
+    settings = table.settings
+    if table.small.any():
+        return (
+            f"Too few subgroups have min_subgroup_size ({settings.min_subgroup_size:,}) rows to "
+            f"compare them: {(~table.small).sum():,} of {len(table.small):,}."
+        )
+    if not len(table.codes):
+        return "Every row lacks a protected value, so there are no groups to compare."
+    if settings.confounders:
+        return f"No stratum of {listing(map(repr, settings.confounders))} has two subgroups."
+    return (
+        f"There is only one group ({table.name(0)}), and nothing to compare it with. "
+        "Set single_group to 'zero' if that is expected."
+    )

@@ -1,0 +1,113 @@
+"""A panel: the subgroups whose rates are compared with each other."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gx_fairness.counts import Array
+from gx_fairness.labels import Label
+from gx_fairness.measures.exact import divide
+from gx_fairness.measures.table import Table
+
+
+@dataclass(frozen=True)
+class Rate:
+    """Which rate is meant: of outcomes or of predictions, among which rows."""
+
+    of: str
+    given: int | None = None
+    among: str | None = None
+
+    def of_units(self, values: Array) -> Array:
+        """From an array by unit, outcome and prediction to one by unit and class."""
+        if self.of == "prediction":
+            values = values.swapaxes(1, 2)
+        return np.asarray(values.sum(axis=2) if self.given is None else values[:, :, self.given])
+
+
+OUTCOME_RATE = Rate("outcome")
+_TRUE_POSITIVE = Rate("prediction", 0, "rows with a favorable outcome")
+_FALSE_POSITIVE = Rate("prediction", 1, "rows with an unfavorable outcome")
+_RATES = {
+    "statistical_parity": [Rate("prediction")],
+    "equal_opportunity": [_TRUE_POSITIVE],
+    "predictive_equality": [_FALSE_POSITIVE],
+    "equalized_odds": [_TRUE_POSITIVE, _FALSE_POSITIVE],
+    "predictive_parity": [Rate("outcome", 0, "rows with a favorable prediction")],
+}
+
+
+def rates_judged(table: Table) -> list[Rate]:
+    settings = table.settings
+    return _RATES[settings.criterion] if settings.judges_predictions else [OUTCOME_RATE]
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    table: Table
+    rate: Rate
+    units: Array
+
+    @cached_property
+    def mass(self) -> Array:
+        """Rows, or their weights, by group and class."""
+        return self.rate.of_units(self.table.mass[self.units])
+
+    @cached_property
+    def rows(self) -> Array:
+        return self.rate.of_units(self.table.rows[self.units])
+
+    @cached_property
+    def rates(self) -> Array:
+        """Each class's share of its group."""
+        return divide(self.mass, self.mass.sum(axis=1, keepdims=True))
+
+    @cached_property
+    def effective_size(self) -> Array:
+        """Kish's effective sample size, which is the number of rows when weights are equal."""
+        mass = self.mass.sum(axis=1)
+        if not self.table.settings.weight_column:
+            return np.asarray(mass)
+        return divide(mass**2, self.rate.of_units(self.table.squares[self.units]).sum(axis=1))
+
+    @cached_property
+    def column_groups(self) -> list[Array]:
+        """For each protected column, the number of each subgroup's label among those present."""
+        return [
+            np.unique(codes, return_inverse=True)[1] for codes in self.table.codes[self.units].T
+        ]
+
+    @property
+    def classes(self) -> list[Label]:
+        return (self.table.outcomes if self.rate.of == "outcome" else self.table.predictions).names
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the masses are whole numbers of rows, which allows exact arithmetic."""
+        return not (self.table.settings.weight_column or self.table.settings.probability_column)
+
+    @property
+    def context(self) -> tuple[object, ...]:
+        """Equal for the panels of several tables that cover the same stratum and rate."""
+        strata = len(self.table.settings.confounders)
+        return self.table.identities[self.units[0]][:strata], self.rate
+
+    def name(self, group: int) -> str:
+        return self.table.name(self.units[group])
+
+
+def panels_of(table: Table) -> list[Panel]:
+    """One panel for each stratum and each rate that the criterion judges."""
+    units = np.flatnonzero(table.compared)
+    by_stratum = np.split(units, np.flatnonzero(np.diff(table.stratum[units])) + 1)
+    return [
+        Panel(table, rate, each) for each in by_stratum if len(each) for rate in rates_judged(table)
+    ]
+
+
+def merge_groups(mass: Array, group_of: Array) -> Array:
+    """Add up the groups of `mass[..., group, class]` that share a number in `group_of`."""
+    order = np.argsort(group_of, kind="stable")
+    starts = np.flatnonzero(np.diff(group_of[order], prepend=-1))
+    return np.add.reduceat(mass[..., order, :], starts, axis=-2)

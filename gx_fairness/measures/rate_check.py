@@ -1,0 +1,186 @@
+"""The check that compares subgroups' rates under any measure."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gx_fairness.counts import Counts
+from gx_fairness.errors import listing
+from gx_fairness.measures import explain
+from gx_fairness.measures.base import Measure
+from gx_fairness.measures.check import Check, Finding, Verdict, show, to_json_number
+from gx_fairness.measures.comparison import Comparison
+from gx_fairness.measures.details import describe_data
+from gx_fairness.measures.disparity import AGGREGATES
+from gx_fairness.measures.obstacles import comparison_obstacles
+from gx_fairness.measures.panel import Panel, panels_of
+from gx_fairness.measures.ratios import DifferentialFairness
+from gx_fairness.measures.settings import Settings
+from gx_fairness.measures.table import Pinned, Table
+from gx_fairness.measures.validation import choice, number, ratio
+
+
+def outcome_problems(settings: Settings, needs_favorable: bool = True) -> Iterator[str]:
+    if settings.outcome_column is None:
+        yield "outcome_column is required."
+    if needs_favorable and settings.favorable_outcome is None:
+        yield "favorable_outcome is required: a guess could turn the result upside down."
+
+
+def rate_obstacles(tables: Sequence[Table], panels: Sequence[Panel]) -> Iterator[str]:
+    for table in tables:
+        yield from comparison_obstacles(table)
+    for panel in panels:
+        if len(empty := np.flatnonzero(panel.mass.sum(axis=1) <= 0)):
+            lack = panel.rate.among or "rows with an outcome and a weight above 0"
+            names = listing(map(panel.name, empty.tolist()), 5, "; ")
+            yield f"The rate of {names} is undefined: there are no {lack}."
+
+
+@dataclass(frozen=True)
+class RateCheck(Check):
+    """With `column_aggregate`, each protected column is measured alone."""
+
+    measure: Measure
+    column_aggregate: str | None = None
+
+    def describe(self) -> tuple[str, str]:
+        title, symbol = self.measure.describe()
+        if self.column_aggregate is None:
+            return title, symbol
+        suffix = f" ({self.column_aggregate} over columns)" * (self.column_aggregate != "max")
+        return title.replace("Intersectional", "Independent") + suffix, f"{symbol}_indep"
+
+    @property
+    def higher_is_fairer(self) -> bool:
+        return self.measure.higher_is_fairer
+
+    def problems(self) -> Iterator[str]:
+        yield from super().problems()
+        yield from self.measure.problems()
+        by_class = isinstance(self.measure, DifferentialFairness)
+        yield from outcome_problems(self.settings, needs_favorable=not by_class)
+        if self.column_aggregate is not None:
+            yield from choice("column_aggregate", self.column_aggregate, AGGREGATES)
+        if self.higher_is_fairer:
+            yield from ratio("min_ratio", self.threshold)
+        else:
+            largest = math.inf if self.column_aggregate == "sum" else self.measure.largest_threshold
+            yield from number("threshold", self.threshold, 0, largest)
+
+    def tables(self, counts: Counts, pinned: Pinned | None = None) -> list[Table]:
+        views = [self.settings]
+        if self.column_aggregate is not None:
+            columns = self.settings.protected_columns
+            views = [replace(self.settings, protected_columns=[each]) for each in columns]
+        return [Table(counts, view, self.measure.min_groups, pinned) for view in views]
+
+    def comparisons(self, tables: Sequence[Table]) -> list[Comparison]:
+        """One for each stratum and rate. The check holds if they all do."""
+        by_context: dict[object, list[Panel]] = {}
+        for table in tables:
+            for panel in panels_of(table):
+                by_context.setdefault(panel.context, []).append(panel)
+        return [
+            Comparison(self.measure, self.threshold, panels, self.column_aggregate or "max")
+            for panels in by_context.values()
+        ]
+
+    def obstacle(self, tables: Sequence[Table], comparisons: Sequence[Comparison]) -> str | None:
+        """The first reason why there can be no verdict."""
+
+        def every() -> Iterator[str]:
+            panels = [panel for comparison in comparisons for panel in comparison.panels]
+            yield from rate_obstacles(tables, panels)
+            for panel in panels:
+                yield from self.measure.obstacles(panel)
+            if any(math.isnan(comparison.outcome[0]) for comparison in comparisons):
+                yield f"{self.describe()[0]} is not a number for these counts."
+
+        return next(every(), None)
+
+    @staticmethod
+    def worst(comparisons: Sequence[Comparison]) -> Comparison:
+        return max(
+            comparisons, key=lambda each: (not each.outcome[1], each.excess(each.outcome[0]))
+        )
+
+    def interval(self, comparisons: Sequence[Comparison]) -> tuple[float, float] | None:
+        if self.settings.confidence is None:
+            return None
+        error_rate = (1 - self.settings.confidence) / len(comparisons)
+        bounds = np.array([each.interval(error_rate) for each in comparisons])
+        low, high = bounds.min(axis=0) if self.higher_is_fairer else bounds.max(axis=0)
+        return float(low), float(high)
+
+    def outcome(self, counts: Counts, **changes: Any) -> tuple[float, bool] | None:
+        """The value and whether it holds under changed settings; None if it is unmeasurable."""
+        check = replace(self, settings=replace(self.settings, **changes))
+        tables = check.tables(counts)
+        comparisons = check.comparisons(tables)
+        return None if check.obstacle(tables, comparisons) else self.worst(comparisons).outcome
+
+    def _find(self, counts: Counts, pinned: Pinned | None) -> Finding:
+        tables = self.tables(counts, pinned)
+        comparisons = self.comparisons(tables)
+        details = describe_data(tables)
+        if obstacle := self.obstacle(tables, comparisons):
+            return Finding("unmeasurable", None, obstacle, details)
+        worst = self.worst(comparisons)
+        value, holds = worst.outcome
+        interval = self.interval(comparisons)
+        if interval is not None:
+            details["interval"] = [to_json_number(bound) for bound in interval]
+        judged = None if pinned else interval
+        verdict = self._judge(holds, judged)
+        sentences = [
+            self._headline(verdict, value, judged),
+            *self._explain(counts, worst.worst_panel(), verdict, details),
+            *explain.caveats(details),
+        ]
+        return Finding(verdict, value, " ".join(sentences), details)
+
+    def _explain(
+        self, counts: Counts, panel: Panel, verdict: Verdict, details: dict[str, Any]
+    ) -> list[str]:
+        """Add the explanation's figures to `details`, and return its sentences."""
+        settings = self.settings
+        details["worst_pair"] = explain.worst_pair(self.measure, panel)
+        details["allowed_rates"] = self._allowed_rates(panel)
+        sentences = [explain.pair_sentence(details["worst_pair"], panel)]
+        if settings.confounders:
+            pooled = self.outcome(counts, confounder_columns=None, max_excluded_share=1)
+            details["pooled_value"] = to_json_number(pooled[0]) if pooled else None
+            sentences.append(f"With the strata pooled it is {show(details['pooled_value'])}.")
+        if verdict == "inconclusive":
+            allowed = details["allowed_rates"]
+            width = allowed[1] - allowed[0] if allowed else 1
+            details["too_small_to_tell"] = explain.too_small_to_tell(
+                details["subgroups"], 2 * width
+            )
+        if verdict != "fail":
+            return sentences
+        if culprit := self.measure.culprit(panel):
+            sentences.insert(0, culprit)
+        details["shortfall"] = explain.shortfall(self.measure, self.threshold, panel)
+        details["sources"] = explain.sources(
+            settings.protected_columns,
+            lambda columns: self.outcome(counts, protected_columns=columns, max_excluded_share=1),
+        )
+        sentences += explain.shortfall_sentences(details["shortfall"], settings.confidence is None)
+        if self.column_aggregate is None:
+            sentences += explain.source_sentences(details["sources"])
+        if not settings.judges_predictions:
+            sentences.append("Find out why; for training data, a repair can close the gap.")
+        return sentences
+
+    def _allowed_rates(self, panel: Panel) -> list[float] | None:
+        """The favorable rates that the threshold allows beside the best-off subgroup's."""
+        if not self.measure.has_exact_bands or panel.classes[0] != "favorable":
+            return None
+        band = self.measure.bands(self.threshold, 2)[0]
+        high = panel.rates[:, 0].max() if band.lines else band.highest
+        return [float(band.bottom(high)), float(high)]

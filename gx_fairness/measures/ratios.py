@@ -1,0 +1,108 @@
+"""Ratios of rates: differential fairness ε (Foulds et al. 2020) and the impact ratio."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from gx_fairness.counts import Array
+from gx_fairness.measures.base import Extremes, Measure, favorable_rates, rate_range
+from gx_fairness.measures.exact import Band, as_fraction, divide, exp_fraction
+from gx_fairness.measures.intervals import Estimates, largest_ratio
+from gx_fairness.measures.panel import Panel
+from gx_fairness.measures.validation import number
+
+EIGHTY_PERCENT_RULE = -math.log(0.8)
+
+
+@dataclass(frozen=True)
+class DifferentialFairness(Measure):
+    """The score is the largest ratio itself, so that it can be compared in fractions."""
+
+    smoothing: float = 0
+
+    title = "Differential fairness"
+    symbol = "ε"
+    compares_pairs = True
+
+    def score(self, mass: Array, panel: Panel) -> Array:
+        return np.asarray(self._ratios(self._chances(mass, panel), mass).max(axis=-1))
+
+    def _chances(self, mass: Array, panel: Panel) -> Array:
+        """By class and group."""
+        size = mass.sum(axis=-1, keepdims=True)
+        prior: Any = as_fraction(self.smoothing) if mass.dtype == object else self.smoothing
+        if prior and panel.table.settings.weight_column:
+            # A pseudo-row weighs what an effective row does, so the unit of weight is immaterial.
+            per_row = divide(panel.mass.sum(axis=1), panel.effective_size)
+            prior = prior * np.resize(per_row, mass.shape[-2])[:, None]
+        return divide(mass + prior, size + prior * mass.shape[-1]).swapaxes(-1, -2)
+
+    @staticmethod
+    def _ratios(chances: Array, mass: Array) -> Array:
+        low, high = rate_range(chances, (mass.sum(axis=-1) > 0)[..., None, :])
+        return np.where(low > 0, divide(high, low), np.where(high > 0, np.inf, 1))
+
+    def value(self, score: Any) -> Any:
+        with np.errstate(divide="ignore"):
+            return np.log(score)
+
+    def limit(self, threshold: float) -> Fraction:
+        return exp_fraction(threshold)
+
+    @property
+    def prior(self) -> float:
+        return self.smoothing
+
+    @property
+    def has_exact_bands(self) -> bool:
+        return True
+
+    def bands(self, threshold: float, classes: int) -> dict[int, Band]:
+        band = Band.of_ratio(self.limit(threshold))
+        return {0: band & band.flipped()} if classes == 2 else dict.fromkeys(range(classes), band)
+
+    def interval(self, panel: Panel, error_rate: float) -> tuple[float, float]:
+        share = error_rate / len(panel.classes)
+        bounds = [
+            largest_ratio(Estimates.for_pairs(rates, panel.effective_size, share))
+            for rates in panel.rates.T
+        ]
+        low, high = np.log(np.max(bounds, axis=0))
+        return float(low), float(high)
+
+    def extremes(self, panel: Panel) -> Extremes:
+        chances = self._chances(panel.mass, panel)
+        outcome = int(self._ratios(chances, panel.mass).argmax())
+        return Extremes(int(chances[outcome].argmin()), int(chances[outcome].argmax()), outcome)
+
+    def problems(self) -> Iterator[str]:
+        return number("smoothing", self.smoothing)
+
+
+@dataclass(frozen=True)
+class ImpactRatio(Measure):
+    title = "Impact ratio"
+    symbol = "ratio"
+    higher_is_fairer = True
+    compares_pairs = True
+
+    def score(self, mass: Array, panel: Panel) -> Array:
+        low, high = rate_range(*favorable_rates(mass))
+        # In a stratum where nobody is selected, nobody is passed over.
+        return np.where(high > 0, divide(low, high), 1)
+
+    @property
+    def has_exact_bands(self) -> bool:
+        return True
+
+    def bands(self, threshold: float, classes: int) -> dict[int, Band]:
+        return {0: Band.of_ratio(1 / as_fraction(threshold))} if threshold > 0 else {}
+
+    def interval(self, panel: Panel, error_rate: float) -> tuple[float, float]:
+        estimates = Estimates.for_pairs(panel.rates[:, 0], panel.effective_size, error_rate)
+        low, high = largest_ratio(estimates)
+        return 1 / high, 1 / low

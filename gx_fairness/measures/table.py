@@ -1,0 +1,179 @@
+"""The counts as one check sees them: by subgroup and class, with the rows left out explained."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gx_fairness.counts import Array, Counts, Key
+from gx_fairness.labels import Label, subgroup_name
+from gx_fairness.measures.coding import Classes, Coded, classify, encode
+from gx_fairness.measures.settings import Settings
+
+Identity = tuple[tuple[str, Label], ...]
+
+
+@dataclass(frozen=True)
+class Pinned:
+    """Fixes the subgroups to compare from a repair's input, so that shrinking one hides nothing."""
+
+    input: Counts
+    exempt: frozenset[Identity] = field(default_factory=frozenset)
+
+
+class Table:
+    """A unit is a subgroup within a stratum; without confounders, it is a subgroup.
+
+    `rows`, `mass` and `squares` are indexed by unit, outcome class and prediction class. They
+    hold the numbers of rows, their weights and their squared weights.
+    """
+
+    def __init__(
+        self, counts: Counts, settings: Settings, min_groups: int = 2, pinned: Pinned | None = None
+    ) -> None:
+        self.counts, self.settings, self.min_groups = counts, settings, min_groups
+        self.coded = {
+            column: encode(counts, settings.key(column), settings.exact_labels)
+            for column in settings.label_columns
+        }
+        self.protected = [self.coded[column] for column in settings.protected_columns]
+        self.cell_lacks_protected = np.any([each.is_null for each in self.protected], axis=0)
+        self.outcomes, self.predictions = self._classify()
+        self._find_units()
+        self._sum_classes()
+        self._choose_compared(pinned)
+
+    def _classify(self) -> tuple[Classes, Classes]:
+        settings, cells = self.settings, len(self.counts.cells)
+        outcomes = predictions = Classes(["any"], np.zeros(cells, dtype=np.intp), {})
+        values = settings.favorable_outcome, settings.unfavorable_outcome
+        if settings.outcome_column:
+            coded = self.coded[settings.outcome_column]
+            outcomes = classify(coded, *values, "outcome", settings.exact_labels)
+        if settings.prediction_column:
+            if settings.favorable_prediction is not None:
+                values = settings.favorable_prediction, settings.unfavorable_prediction
+            coded = self.coded[settings.prediction_column]
+            predictions = classify(coded, *values, "prediction", settings.exact_labels)
+        elif settings.probability_column:
+            usable = self.counts.values(Key(settings.probability_column, "probability"))
+            of_cell = np.array([0 if each else -1 for each in usable], dtype=np.intp)
+            predictions = Classes(["favorable", "unfavorable"], of_cell, {})
+        return outcomes, predictions
+
+    def _find_units(self) -> None:
+        placed = self.counts.rows > 0
+        if self.settings.missing_protected != "group":
+            placed &= ~self.cell_lacks_protected
+        confounders = [self.coded[column] for column in self.settings.confounders]
+        self._unit_columns: list[Coded] = confounders + self.protected
+        cell_codes = np.column_stack([each.codes for each in self._unit_columns])
+        self._unit_codes, unit = np.unique(cell_codes[placed], axis=0, return_inverse=True)
+        self.cell_unit = np.full(len(placed), -1)
+        self.cell_unit[placed] = unit.ravel()
+        self.codes = self._unit_codes[:, len(confounders) :]
+        strata = self._unit_codes[:, : len(confounders)]
+        changes = np.diff(strata, axis=0, prepend=strata[:1]).any(axis=1)
+        self.stratum = np.cumsum(changes)
+        self.all_rows = np.bincount(unit.ravel(), self.counts.rows[placed]).astype(np.int64)
+
+    def _sum_classes(self) -> None:
+        counts, settings = self.counts, self.settings
+        outcome, prediction = self.outcomes.of_cell, self.predictions.of_cell
+        self.cell_is_known = known = (self.cell_unit >= 0) & (outcome >= 0) & (prediction >= 0)
+        index = self.cell_unit[known], outcome[known], prediction[known]
+        shape = len(self.codes), len(self.outcomes.names), len(self.predictions.names)
+        weighted = bool(settings.weight_column)
+        self.cell_mass = counts.weight if weighted else counts.rows
+
+        def gather(values: Array) -> Array:
+            result = np.zeros(shape)
+            np.add.at(result, index, values[known])
+            return result
+
+        sums = [counts.rows, self.cell_mass, counts.weight_squared if weighted else counts.rows]
+        self.rows, self.mass, self.squares = map(gather, sums)
+        self.size = self.rows.sum(axis=(1, 2)).astype(np.int64)
+        if settings.probability_column:
+            whole = self.mass[..., 0]
+            soft = gather(counts.weighted_probability)[..., 0]
+            share = np.clip(soft / np.where(whole > 0, whole, 1), 0, 1)
+            split = np.stack([share, 1 - share], axis=-1)
+            self.rows, self.mass, self.squares = (
+                each[..., :1] * split for each in (self.rows, self.mass, self.squares)
+            )
+
+    def _choose_compared(self, pinned: Pinned | None) -> None:
+        # Rows without an outcome count here, or blanking outcomes would excuse a subgroup.
+        deciding_rows = self.all_rows
+        self.exempt = np.zeros(len(self.codes), dtype=bool)
+        if pinned is not None:
+            before = Table(pinned.input, replace(self.settings, weight_column=None))
+            rows_before = dict(zip(before.identities, before.all_rows, strict=True))
+            deciding_rows = np.array([rows_before.get(each, 0) for each in self.identities])
+            self.exempt = np.array([each in pinned.exempt for each in self.identities], dtype=bool)
+        self.small = deciding_rows < self.settings.min_subgroup_size
+        self.compared = ~self.small & ~self.exempt
+        one_is_enough = (
+            self.settings.single_group == "zero"
+            and len(np.unique(self.codes[self.compared], axis=0)) == 1
+        )
+        if self.min_groups > 1 and not one_is_enough:
+            self.compared &= np.bincount(self.stratum, ~self.small)[self.stratum] > 1
+
+    @cached_property
+    def identities(self) -> list[Identity]:
+        """What each unit is, in terms that hold from one batch to the next."""
+        return [
+            tuple(
+                (column.key.column, column.identities[code])
+                for column, code in zip(self._unit_columns, codes, strict=True)
+            )
+            for codes in self._unit_codes.tolist()
+        ]
+
+    @cached_property
+    def labels(self) -> list[list[Label]]:
+        """Each unit's labels, in the order of the protected columns."""
+        return [
+            [column.labels[code] for column, code in zip(self.protected, codes, strict=True)]
+            for codes in self.codes.tolist()
+        ]
+
+    def stratum_labels(self, unit: int) -> dict[str, Label]:
+        codes = zip(self.settings.confounders, self._unit_codes[unit], strict=False)
+        return {column: self.coded[column].labels[code] for column, code in codes}
+
+    def name(self, unit: int) -> str:
+        name = subgroup_name(self.settings.protected_columns, self.labels[unit])
+        stratum = self.stratum_labels(unit)
+        return f"{name} (where {subgroup_name(stratum, stratum.values())})" if stratum else name
+
+    @property
+    def cell_is_judged(self) -> Array:
+        return np.asarray(self.cell_is_known & np.append(self.compared, False)[self.cell_unit])
+
+    @cached_property
+    def left_out(self) -> dict[str, int]:
+        """Rows that go unjudged, by the first reason that applies."""
+        rows, placed = self.counts.rows, self.cell_unit >= 0
+        no_outcome = placed & (self.outcomes.of_cell < 0)
+        reasons = {
+            "missing_protected": rows[~placed],
+            "missing_outcome": rows[no_outcome],
+            "missing_prediction": rows[placed & ~no_outcome & ~self.cell_is_known],
+            "small_subgroup": self.size[self.small],
+            "too_small_to_tell": self.size[self.exempt & ~self.small],
+            "single_group": self.size[~self.compared & ~self.small & ~self.exempt],
+        }
+        return {reason: int(each.sum()) for reason, each in reasons.items() if each.sum()}
+
+    def row_account(self) -> dict[str, Any]:
+        used = int(self.size[self.compared].sum())
+        return {"total": self.counts.total, "used": used, "left_out": dict(self.left_out)}
+
+    def merges(self) -> Iterator[dict[str, Any]]:
+        for coded in self.coded.values():
+            yield from coded.merges
