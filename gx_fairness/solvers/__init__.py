@@ -1,0 +1,1 @@
+"""The repair problem, and the solvers that decide how many rows each cell keeps."""

@@ -1,0 +1,139 @@
+"""Why there is no repair, and which setting would allow one."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gx_fairness.counts import Array
+from gx_fairness.errors import listing
+from gx_fairness.measures.check import show, to_json_number
+from gx_fairness.measures.details import identify
+from gx_fairness.measures.rate_check import RateCheck
+from gx_fairness.progress import Tick
+from gx_fairness.solvers.dimensions import is_exactly_linear
+from gx_fairness.solvers.exemptions import immovable
+from gx_fairness.solvers.formulation import Demand, Formulation
+from gx_fairness.solvers.options import RepairOptions
+from gx_fairness.solvers.removal import fairest_value, plan_removal
+
+# Advice takes many searches, so each is a short one.
+_SECONDS_PER_TRIAL = 1.0
+_USUAL_MIN_SIZE = 30
+
+
+def blocking_subgroups(demands: Sequence[Demand]) -> list[dict[str, Any]]:
+    """The compared subgroups that lack an outcome, in the checks that fail."""
+    found = {
+        panel.name(group): identify(panel, group)
+        for demand in demands
+        if not all(each.outcome[1] for each in demand.comparisons)
+        for panel, groups in immovable(demand)
+        for group in groups.tolist()
+    }
+    return list(found.values())
+
+
+def name_with_counts(subgroups: Sequence[dict[str, Any]]) -> str:
+    named = (f"{each['name']} ({each['count']:,} of {each['size']:,})" for each in subgroups)
+    return listing(named, separator="; ")
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    sentences: list[str]
+    details: dict[str, Any]
+
+
+def diagnose(
+    demands: Sequence[Demand], rows: Array, options: RepairOptions, tick: Tick
+) -> Diagnosis:
+    quick = replace(options, time_limit=min(options.time_limit, _SECONDS_PER_TRIAL))
+
+    def solvable(some: Sequence[Demand], **changes: Any) -> bool:
+        return plan_removal(some, rows, replace(quick, **changes), tick).solution.kept is not None
+
+    measured = [demand for demand in demands if demand.comparisons]
+    culprits = [each for each in measured if len(demands) == 1 or not solvable([each])]
+    blockers = blocking_subgroups(culprits)
+    sentences, reach = [], []
+    if not culprits:
+        names = listing(dict.fromkeys(demand.name for demand in demands))
+        sentences.append(f"Each check can be met alone, but not together: {names}.")
+    if blockers:
+        sentences.append(
+            f"Removing rows cannot move a subgroup that has one outcome only, and "
+            f"{len(blockers):,} such {'is' if len(blockers) == 1 else 'are'} compared: "
+            f"{name_with_counts(blockers)}."
+        )
+    apart = [] if blockers else [name for each in culprits for name in _apart(each, rows, quick)]
+    if apart:
+        sentences.append(
+            f"The rules keep these subgroups too far apart: {listing(apart, 6, '; ')}."
+        )
+    for demand in culprits:
+        best = fairest_value(demand, rows, quick, tick)
+        reach.append({"measure": demand.name, "value": to_json_number(best)})
+        sentences.append(f"The best value of {demand.name.lower()} within reach is {show(best)}.")
+    remedies = [
+        text for text, some, changes in _relaxations(demands, blockers, options)
+        if some is not None and solvable(some, **changes)
+    ]  # fmt: skip
+    if remedies:
+        sentences.append(f"A repair exists with {' or with '.join(remedies)}.")
+    elif culprits:
+        sentences.append("No single setting allows a repair: ease the threshold, or collect data.")
+    details = {
+        "in_conflict": [demand.name for demand in culprits or demands],
+        "subgroups": [each["name"] for each in blockers] or apart,
+        "best_within_reach": reach,
+        "would_allow": remedies,
+    }
+    return Diagnosis(sentences, details)
+
+
+def _apart(demand: Demand, rows: Array, options: RepairOptions) -> Iterator[str]:
+    """The subgroups whose rates can rise least far and fall least far."""
+    problem = Formulation([demand], rows, options).problem
+    retention = options.min_retention
+    for constraint in problem.constraints:
+        comparison = constraint.comparison
+        if comparison.outcome[1] or not isinstance(demand.check, RateCheck):
+            continue
+        for part, panel in zip(constraint.parts, comparison.panels, strict=True):
+            if is_exactly_linear(constraint) and len(panel.classes) == 2:
+                most, least = part.mass(problem.available), part.mass(problem.lower)
+                floor = np.ceil(retention * most.sum(axis=1, keepdims=True))
+                highest = most / np.maximum(np.maximum(floor, most + least[:, ::-1]), 1)
+                yield from dict.fromkeys(map(panel.name, highest.argmin(axis=0).tolist()))
+
+
+def _relaxations(
+    demands: Sequence[Demand], blockers: Sequence[dict[str, Any]], options: RepairOptions
+) -> Iterator[tuple[str, Sequence[Demand] | None, dict[str, Any]]]:
+    if blockers:
+        least = math.floor(max(each["size"] for each in blockers)) + 1
+        yield f"min_subgroup_size={least}", _with_min_size(demands, least), {}
+    if not blockers or least < _USUAL_MIN_SIZE:
+        yield f"min_subgroup_size={_USUAL_MIN_SIZE}", _with_min_size(demands, _USUAL_MIN_SIZE), {}
+    if options.min_retention:
+        yield "min_retention=0", demands, {"min_retention": 0}
+    if options.preserve == "outcomes":
+        yield "preserve='subgroups'", demands, {"preserve": "subgroups"}
+    if options.preserve != "none":
+        yield "preserve='none' (subgroups may go)", demands, {"preserve": "none"}
+
+
+def _with_min_size(demands: Sequence[Demand], size: int) -> list[Demand] | None:
+    """None if leaving out the smaller subgroups would make a check unmeasurable."""
+    changed = []
+    for demand in demands:
+        check = demand.check
+        if isinstance(check, RateCheck) and check.settings.min_subgroup_size < size:
+            check = replace(check, settings=replace(check.settings, min_subgroup_size=size))
+            if check.outcome(demand.counts) is None:
+                return None
+        changed.append(Demand(check, demand.counts))
+    return changed

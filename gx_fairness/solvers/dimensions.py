@@ -1,0 +1,101 @@
+"""The constraints as bands: in each dimension, all rates lie between some L and top(L)."""
+
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import numpy as np
+
+from gx_fairness.counts import Array
+from gx_fairness.measures.exact import Band, as_fraction, divide
+from gx_fairness.solvers.problem import Constraint, Part, Problem
+
+
+@dataclass(frozen=True, eq=False)
+class Dimension:
+    """A group's rate is (hits + prior) / (size + classes · prior)."""
+
+    part: Part
+    is_hit: Array
+    band: Band
+    prior: Fraction
+    input_size: Array
+    min_groups: int
+
+    @property
+    def classes(self) -> int:
+        return self.part.shape[1]
+
+    def totals(self, values: Array) -> tuple[Array, Array]:
+        """Each group's hits and misses, from a value for each atom of the problem."""
+        part, own = self.part, values[self.part.atoms]
+        hits = np.bincount(part.group, own * self.is_hit, part.shape[0])
+        return hits, np.bincount(part.group, own * ~self.is_hit, part.shape[0])
+
+    def rate_range(self, hits: Array, misses: Array) -> tuple[Fraction, Fraction] | None:
+        """The exact lowest and highest rate, at the groups' new and input sizes alike."""
+        size = hits + misses
+        present = size > 1e-9
+        if not present.any():
+            return None
+        hits, size, before = hits[present], size[present], self.input_size[present]
+        hits, size, judged_size = np.tile(hits, 2), np.tile(size, 2), np.append(size, before)
+        if not self.prior:
+            hits, size, judged_size = (each[: len(before)] for each in (hits, size, judged_size))
+        prior = float(self.prior)
+        rates = (divide(hits, size) * judged_size + prior) / (judged_size + self.classes * prior)
+
+        def exact(near: Array) -> list[Fraction]:
+            distinct = set(zip(hits[near], size[near], judged_size[near], strict=True))
+            return [
+                (Fraction(a) / Fraction(n) * Fraction(m) + self.prior)
+                / (Fraction(m) + self.classes * self.prior)
+                for a, n, m in distinct
+            ]
+
+        return min(exact(rates <= rates.min() + 1e-14)), max(exact(rates >= rates.max() - 1e-14))
+
+    def split_point(self, low: Fraction, high: Fraction) -> Fraction:
+        """An L that parts the bands that reach down to `low` from those that reach up to `high`."""
+        other = self.band.bottom(high)
+        middle = (low + other) / 2
+        short = Fraction(float(middle))  # keeps the denominators from growing
+        return short if min(low, other) < short < max(low, other) else middle
+
+
+def is_exactly_linear(constraint: Constraint) -> bool:
+    """Whether bands, or least shares, say all that the constraint says."""
+    comparison = constraint.comparison
+    if not comparison.panels[0].is_whole:
+        return False
+    if comparison.measure.least_shares(comparison.threshold) is not None:
+        return True
+    alone = len(comparison.panels) == 1 or comparison.aggregate == "max"
+    return comparison.measure.has_exact_bands and alone
+
+
+def dimensions_of(problem: Problem) -> list[Dimension]:
+    """Bands that every valid repair obeys; those on the same rates are merged."""
+    merged: dict[object, Dimension] = {}
+    for constraint in problem.constraints:
+        comparison, measure = constraint.comparison, constraint.comparison.measure
+        if not comparison.panels[0].is_whole:
+            continue  # rows of one atom weigh differently, so counts prove nothing
+        threshold = comparison.threshold
+        if comparison.aggregate == "mean":
+            threshold *= len(comparison.panels)
+        for part, panel in zip(constraint.parts, comparison.panels, strict=True):
+            for outcome, band in measure.bands(threshold, part.shape[1]).items():
+                is_hit = part.outcome == outcome
+                if part.shape[1] == 2 and not is_hit[0]:
+                    is_hit, band = ~is_hit, band.flipped()
+                prior = as_fraction(measure.prior)
+                first_of_group = np.unique(part.group, return_index=True)[1][part.group]
+                arrays = part.atoms, first_of_group, is_hit
+                key = (*(each.tobytes() for each in arrays), prior, prior * part.shape[1])
+                needed = min(measure.min_groups, part.shape[0])
+                new = Dimension(part, is_hit, band, prior, panel.mass.sum(axis=1), needed)
+                old = merged.setdefault(key, new)
+                if old is not new:
+                    needed = max(needed, old.min_groups)
+                    merged[key] = replace(old, band=old.band & band, min_groups=needed)
+    return list(merged.values())

@@ -1,0 +1,179 @@
+"""From checks and their counts to a repair problem, under the rules that every repair obeys."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from gx_fairness.counts import Array, Counts
+from gx_fairness.measures.check import Check
+from gx_fairness.measures.comparison import Comparison
+from gx_fairness.measures.exact import as_fraction, divide
+from gx_fairness.measures.panel import Panel
+from gx_fairness.measures.presence import PresenceCheck
+from gx_fairness.measures.rate_check import RateCheck
+from gx_fairness.measures.shares import SharesCheck
+from gx_fairness.measures.table import Identity, Pinned, Table
+from gx_fairness.solvers.options import RepairOptions
+from gx_fairness.solvers.problem import Constraint, Floor, Part, Problem, share_out
+
+
+def can_bind(check: Check) -> bool:
+    """Drift and predictions are never repaired: deleting rows would hide what they found."""
+    return isinstance(check, RateCheck | SharesCheck | PresenceCheck) and (
+        not check.settings.judges_predictions
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Demand:
+    """A check that a repair must satisfy. The counts of all demands have the same cells."""
+
+    check: Check
+    counts: Counts
+    exempt: frozenset[Identity] = field(default_factory=frozenset)
+
+    @property
+    def name(self) -> str:
+        return self.check.describe()[0]
+
+    @cached_property
+    def tables(self) -> list[Table]:
+        if isinstance(self.check, RateCheck):
+            pinned = Pinned(self.counts, self.exempt) if self.exempt else None
+            return self.check.tables(self.counts, pinned)
+        return [Table(self.counts, self.check.settings, min_groups=1)]
+
+    @cached_property
+    def subgroups(self) -> Table:
+        """The table of whole subgroups, also where the check looks at each column alone."""
+        return self.tables[0] if len(self.tables) == 1 else Table(self.counts, self.check.settings)
+
+    @cached_property
+    def comparisons(self) -> list[Comparison]:
+        if isinstance(self.check, RateCheck):
+            return self.check.comparisons(self.tables)
+        if isinstance(self.check, SharesCheck):
+            return [each for each in [self.check.comparison(self.tables[0])] if each]
+        return []
+
+    def at(self, threshold: float) -> "Demand":
+        return replace(self, check=replace(self.check, threshold=threshold))
+
+
+def panel_cells(panel: Panel) -> tuple[Array, Array, Array]:
+    """The cells that a panel covers, with each one's group and class."""
+    table = panel.table
+    group_of_unit = np.full(len(table.codes) + 1, -1)
+    group_of_unit[panel.units] = np.arange(len(panel.units))
+    group = group_of_unit[table.cell_unit]
+    cells = np.flatnonzero((group >= 0) & table.cell_is_known)
+    return cells, group[cells], table.outcomes.of_cell[cells]
+
+
+class Formulation:
+    """The problem over atoms, and the way back from atoms to the cells of the counts."""
+
+    def __init__(self, demands: Sequence[Demand], rows: Array, options: RepairOptions) -> None:
+        """`rows` has all rows of each cell, whatever the demands' row conditions."""
+        self.demands, self.rows, self.options = demands, rows, options
+        removable = self._removable_cells()
+        marks = [removable]
+        for demand in demands:
+            marks += [demand.subgroups.cell_unit, demand.subgroups.outcomes.of_cell]
+            marks += [table.cell_unit for table in demand.tables]
+        _, self._first_cell, atom = np.unique(
+            np.column_stack(marks), axis=0, return_index=True, return_inverse=True
+        )
+        self.atom_of_cell = atom.ravel()
+        self._available = np.bincount(self.atom_of_cell, rows)
+        self._fixed = ~removable[self._first_cell]
+        self._lower = np.where(self._fixed, self._available, 0)
+        floors = self._simplified([floor for demand in demands for floor in self._floors(demand)])
+        constraints = [
+            Constraint(demand.name, comparison, [self._part(panel) for panel in comparison.panels])
+            for demand in demands
+            for comparison in demand.comparisons
+        ]
+        self.problem = Problem(self._available, self._lower, floors, constraints)
+
+    def per_cell(self, kept: Array, rows: Array) -> Array:
+        """Spellings of one label give up `rows` in proportion."""
+        return share_out(kept, self.atom_of_cell, np.zeros(len(rows)), rows)
+
+    def resumed(self, kept: Array, weight: Array) -> Problem:
+        """The problem again, from `kept` rows per cell that turned out to weigh `weight`."""
+        available = np.bincount(self.atom_of_cell, kept)
+        row_mass = divide(np.bincount(self.atom_of_cell, weight), available)
+        constraints = [
+            each
+            if each.comparison.panels[0].is_whole
+            else replace(each, parts=[replace(p, row_mass=row_mass[p.atoms]) for p in each.parts])
+            for each in self.problem.constraints
+        ]
+        return replace(self.problem, available=available, constraints=constraints)
+
+    def _removable_cells(self) -> Array:
+        """A row may go if some check judges it and none leaves it out."""
+        judged = np.zeros(len(self.rows), dtype=bool)
+        left_out = np.zeros(len(self.rows), dtype=bool)
+        for demand in self.demands:
+            for table in demand.tables if demand.comparisons else []:
+                judged |= table.cell_is_judged
+                left_out |= (demand.counts.rows > 0) & ~table.cell_is_judged
+        return judged & ~left_out
+
+    def _part(self, panel: Panel) -> Part:
+        cells, group, outcome = panel_cells(panel)
+        atoms, first = np.unique(self.atom_of_cell[cells], return_index=True)
+        row_mass = divide(np.bincount(self.atom_of_cell, panel.table.cell_mass), self._available)
+        shape = len(panel.units), len(panel.classes)
+        return Part(atoms, group[first], outcome[first], row_mass[atoms], shape)
+
+    def _floors(self, demand: Demand) -> Iterator[Floor]:
+        table, options = demand.subgroups, self.options
+        outcome = table.outcomes.of_cell[self._first_cell]
+        atoms_of = _atoms_by_unit(table.cell_unit[self._first_cell], len(table.codes))
+        if isinstance(demand.check, PresenceCheck):
+            for units in filter(None, demand.check.units(table)):
+                atoms = np.concatenate([atoms_of[unit] for unit in units])
+                yield Floor(atoms[outcome[atoms] >= 0], demand.check.min_count)
+            return
+        retention = as_fraction(options.min_retention)
+        null_limit = as_fraction(table.settings.max_excluded_share)
+        sizes = zip(atoms_of, table.all_rows.tolist(), table.size.tolist(), strict=True)
+        for atoms, rows, known in sizes:
+            minimum = max(1, math.ceil(retention * rows))
+            if rows > known and null_limit:
+                # Nulls stay, so their share of a shrinking subgroup grows.
+                minimum = max(minimum, min(rows, math.ceil((rows - known) / null_limit)))
+            losable = atoms if options.preserve == "none" and not self._fixed[atoms].any() else None
+            yield Floor(atoms, minimum, losable)
+            if options.preserve != "subgroups":
+                for each in set(outcome[atoms].tolist()) - {-1}:
+                    yield Floor(atoms[outcome[atoms] == each], 1, losable)
+
+    def _simplified(self, floors: list[Floor]) -> list[Floor]:
+        """Take out fixed atoms, merge duplicates, and turn floors on one atom into its bound."""
+        merged: dict[object, Floor] = {}
+        for floor in floors:
+            fixed = self._fixed[floor.atoms]
+            atoms = np.sort(floor.atoms[~fixed])
+            minimum = floor.minimum - int(self._available[floor.atoms[fixed]].sum())
+            key = atoms.tobytes(), floor.subgroup is None or floor.subgroup.tobytes()
+            if len(atoms) == 1 and floor.subgroup is None:
+                self._lower[atoms] = max(self._lower[atoms[0]], minimum)
+            elif len(atoms) and (key not in merged or merged[key].minimum < minimum):
+                merged[key] = Floor(atoms, minimum, floor.subgroup)
+        return [
+            floor
+            for floor in merged.values()
+            if floor.subgroup is not None or floor.minimum > self._lower[floor.atoms].sum()
+        ]
+
+
+def _atoms_by_unit(unit: Array, units: int) -> list[Array]:
+    order = np.argsort(unit, kind="stable")
+    return np.split(order, np.searchsorted(unit[order], np.arange(units)))[1:]

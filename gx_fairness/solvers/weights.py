@@ -1,0 +1,109 @@
+"""Weights that make the checks hold, for those who may not delete rows.
+
+Subgroups whose rates lie further than some distance from the overall rate are pulled to that
+distance, and keep their total weight. The distance is the largest at which all checks hold, so
+most rows keep a weight of 1. At distance 0 this is Kamiran and Calders's reweighing.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gx_fairness.counts import Array
+from gx_fairness.measures.check import Check
+from gx_fairness.measures.comparison import Comparison
+from gx_fairness.measures.deviation import RateDistance
+from gx_fairness.measures.exact import divide
+from gx_fairness.measures.panel import Panel
+from gx_fairness.measures.presence import PresenceCheck
+from gx_fairness.measures.rate_check import RateCheck
+from gx_fairness.measures.table import Pinned
+from gx_fairness.solvers.exemptions import plan_with_exemptions, scaled_mass
+from gx_fairness.solvers.formulation import Demand, panel_cells
+
+_BISECTIONS = 16
+_PASSES = 200
+# Engines add weights in different orders, so a value must not sit on its threshold.
+_MARGIN = 1e-7
+
+
+@dataclass(frozen=True)
+class WeightPlan:
+    demands: Sequence[Demand]
+    factors: Array | None
+
+
+def through_weights(check: Check, column: str) -> Check:
+    """The check as it is run on reweighed data."""
+    if isinstance(check, PresenceCheck):
+        return check
+    return replace(check, settings=replace(check.settings, weight_column=column))
+
+
+def plan_weights(demands: Sequence[Demand], column: str) -> WeightPlan:
+    def attempt(pinned: Sequence[Demand]) -> WeightPlan:
+        if not _holds(pinned, _fitted(pinned, 0), column):
+            return WeightPlan(pinned, None)
+        near, far = 0.0, 1.0
+        for _ in range(_BISECTIONS):
+            middle = (near + far) / 2
+            if _holds(pinned, _fitted(pinned, middle), column):
+                near = middle
+            else:
+                far = middle
+        return WeightPlan(pinned, _fitted(pinned, near * (1 - _MARGIN)))
+
+    return plan_with_exemptions(demands, attempt)
+
+
+def _holds(demands: Sequence[Demand], factors: Array, column: str) -> bool:
+    for demand in demands:
+        check = through_weights(demand.check, column)
+        counts = demand.counts.weighted(factors, column)
+        pinned = Pinned(counts, demand.exempt)
+        if isinstance(check, RateCheck):
+            if not all(each.outcome[1] for each in check.comparisons(check.tables(counts, pinned))):
+                return False
+        elif demand.comparisons and not check.assess(counts, pinned).success:
+            return False
+    return True
+
+
+def _fitted(demands: Sequence[Demand], distance: float) -> Array:
+    """Iterative proportional fitting: fitting one panel can disturb another."""
+    factors = np.ones(len(demands[0].counts.cells))
+    panels = [
+        (comparison, panel)
+        for demand in demands
+        for comparison in demand.comparisons
+        for panel in comparison.panels
+    ]
+    for _ in range(_PASSES):
+        before = factors.copy()
+        for comparison, panel in panels:
+            cells, group, outcome = panel_cells(panel)
+            scale = _correction(comparison, panel, scaled_mass(panel, factors), distance)
+            factors[cells] *= scale[group, outcome]
+        if np.allclose(factors, before, rtol=1e-14, atol=0):
+            break
+    return factors
+
+
+def _correction(comparison: Comparison, panel: Panel, mass: Array, distance: float) -> Array:
+    """The factor for each group and class."""
+    size = mass.sum(axis=1, keepdims=True)
+    measure = comparison.measure
+    least = measure.least_shares(min(comparison.threshold + _MARGIN, 1))
+    if least is not None:
+        shares = size / size.sum()
+        raised = np.maximum(shares, least[:, None])
+        return np.broadcast_to(divide(raised / raised.sum(), shares), mass.shape)
+    centre = panel.mass.sum(axis=0) / panel.mass.sum()
+    if isinstance(measure, RateDistance) and measure.expected_rate is not None:
+        centre = np.array([measure.expected_rate, 1 - measure.expected_rate])
+    rates = divide(mass, size)
+    away = abs(rates - centre).max(axis=1, keepdims=True)
+    target = centre + (rates - centre) * divide(np.minimum(away, distance), away)
+    movable = ((rates > 0) | (centre == 0)).all(axis=1, keepdims=True) & (away > distance)
+    return np.where(movable, divide(target, rates), 1)
