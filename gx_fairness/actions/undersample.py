@@ -1,0 +1,146 @@
+"""The hook that repairs a checkpoint's data when its suite fails on fairness."""
+
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any, List, Literal, Optional
+
+from great_expectations.checkpoint import ActionContext, CheckpointResult, ValidationAction
+from pydantic import v1 as pydantic
+
+from gx_fairness.actions import ledger, outputs
+from gx_fairness.actions.validations import Validation, validations_of
+from gx_fairness.atomic import refuse_overwriting
+from gx_fairness.engines.files import format_of
+from gx_fairness.errors import FairnessError
+from gx_fairness.expectations.results import gate_status
+from gx_fairness.remediation.methods import run_repair
+from gx_fairness.remediation.repair import Repair
+from gx_fairness.remediation.reweighing import DEFAULT_WEIGHT_COLUMN
+from gx_fairness.solvers.options import RepairOptions
+
+logger = logging.getLogger(__name__)
+
+_PLACEHOLDER = "{validation}"
+
+
+class UndersampleAction(ValidationAction):
+    """Repair the data of each validation that fails on fairness, and write what passes.
+
+    `gx_fairness.remediations(result)` gives the repairs. The fields from `solver` on are the
+    options of `undersample()`.
+
+    Args:
+        output_path: Where repaired rows go. `{validation}` stands for the validation's name.
+        method: `undersample`, or `reweigh` to add `weight_column` and keep every row.
+        validations: The names of the validation definitions to repair; by default, all.
+        removed_keys_path: A file for the `key_columns` of the rows that were removed.
+    """
+
+    type: Literal["gx_fairness_undersample"] = "gx_fairness_undersample"
+    output_path: Optional[str] = None
+    method: Literal["undersample", "reweigh"] = "undersample"
+    weight_column: str = DEFAULT_WEIGHT_COLUMN
+    validations: Optional[List[str]] = None
+    key_columns: Optional[List[str]] = None
+    removed_keys_path: Optional[str] = None
+    solver: str = RepairOptions.solver
+    warm_start: bool = RepairOptions.warm_start
+    population: int = RepairOptions.population
+    generations: int = RepairOptions.generations
+    seed: int = RepairOptions.seed
+    preserve: str = RepairOptions.preserve
+    min_retention: float = RepairOptions.min_retention
+    fail_on: str = RepairOptions.fail_on
+    time_limit: float = RepairOptions.time_limit
+
+    @pydantic.validator("output_path", "removed_keys_path", pre=True)
+    def _path_as_text(cls, path: Any) -> Optional[str]:
+        if path is not None:
+            format_of(Path(path))
+        return None if path is None else str(path)
+
+    @pydantic.root_validator(skip_on_failure=True)
+    def _refuse_mistakes(cls, values: dict[str, Any]) -> dict[str, Any]:
+        _options(values)
+        if values["removed_keys_path"] and values["removed_keys_path"] == values["output_path"]:
+            raise ValueError("removed_keys_path and output_path must differ.")
+        return values
+
+    def run(
+        self, checkpoint_result: CheckpointResult, action_context: Optional[ActionContext] = None
+    ) -> dict[str, Any]:
+        everything = validations_of(checkpoint_result)
+        chosen = [each for each in everything if each.name in (self.validations or [each.name])]
+        failing = [each for each in chosen if gate_status(each.results, self.fail_on) == "failed"]
+        repairs = [*self._unknown_names(everything)]
+        for validation in chosen:
+            try:
+                repair = self._repair(validation, everything, shares_path=len(failing) > 1)
+            except FairnessError as error:  # raising would skip the actions that follow
+                repair = Repair("skipped", f"No repair was made. {error}", self.method)
+            repairs.append(replace(repair, validation=validation.name))
+        for repair in repairs:
+            level = logging.INFO if repair.success else logging.WARNING
+            logger.log(level, "%s: %s", repair.validation, repair.summary)
+        ledger.note(checkpoint_result, repairs)
+        return {"repairs": [repair.to_dict() for repair in repairs]}
+
+    def _unknown_names(self, validations: Sequence[Validation]) -> Iterator[Repair]:
+        for name in sorted(set(self.validations or []) - {each.name for each in validations}):
+            summary = f"The checkpoint has no validation definition named {name!r}."
+            yield Repair("skipped", summary, self.method, validation=name)
+
+    def _repair(
+        self, validation: Validation, everything: Sequence[Validation], shares_path: bool
+    ) -> Repair:
+        output, keys = (
+            _path_for(each, validation, everything, shares_path)
+            for each in (self.output_path, self.removed_keys_path)
+        )
+        source = validation.source
+        repair = run_repair(
+            source,
+            validation.expectations,
+            validation.results,
+            _options(dict(self)),
+            self.method,
+            self.weight_column,
+        )
+        if repair.status != "repaired":
+            return repair
+        if keys is not None:
+            outputs.write_removed_keys(repair, source.data, self.key_columns, keys)
+        if output is None:
+            return repair
+        spec = validation.batch_spec
+        path = validation.path if spec.get("reader_method") == "read_csv" else None
+        as_typed = outputs.csv_as_typed(path, spec.get("reader_options") or {}, output)
+        original, style = as_typed or (source.data, None)
+        outputs.write_rows(repair, original, output, style)
+        return replace(repair, output=str(output))
+
+
+def _options(values: dict[str, Any]) -> RepairOptions:
+    return RepairOptions(**{each.name: values[each.name] for each in fields(RepairOptions)})
+
+
+def _path_for(
+    template: Optional[str], own: Validation, everything: Sequence[Validation], shared: bool
+) -> Optional[Path]:
+    """Several repairs never share a file, and none overwrites an input of the checkpoint."""
+    if template is None:
+        return None
+    names = [re.sub(r"[^\w-]", "_", each.name) for each in everything]
+    index = list(everything).index(own)
+    alike = [name.lower() for name in names].count(names[index].lower()) > 1
+    name = f"{names[index]}-{index + 1}" if alike else names[index]
+    path = Path(template.replace(_PLACEHOLDER, name))
+    if shared and _PLACEHOLDER not in template:
+        stem, _, ending = path.name.partition(".")
+        path = path.with_name(f"{stem}-{name}.{ending}")
+    for source in filter(None, (each.path for each in everything)):
+        refuse_overwriting(source, path)
+    return path

@@ -1,0 +1,135 @@
+"""The validations of a checkpoint run, each with the way back to the rows that it judged."""
+
+import logging
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from great_expectations import ValidationDefinition
+from great_expectations.checkpoint import CheckpointResult
+from great_expectations.core import ExpectationSuiteValidationResult
+from great_expectations.datasource.fluent.pandas_datasource import DataFrameAsset
+from great_expectations.expectations.expectation import Expectation
+
+from gx_fairness.engines.pandas import PandasSource
+from gx_fairness.engines.source import Source
+from gx_fairness.errors import DataError, FairnessError
+from gx_fairness.expectations.base import META_KEY, FairnessExpectation
+from gx_fairness.expectations.results import CheckResult, error_message
+from gx_fairness.expectations.suites import evaluate, in_suite_order
+
+logger = logging.getLogger(__name__)
+
+
+class Validation:
+    """`result` is GX's for this definition or, if GX lost that, the one that replaced it."""
+
+    def __init__(
+        self, definition: ValidationDefinition, result: ExpectationSuiteValidationResult
+    ) -> None:
+        self.definition, self.result = definition, result
+        self.name = definition.name
+        self.was_overwritten = result.meta["validation_id"] != definition.id
+        ids = [each.id for each in definition.suite.expectations]
+        self._found = in_suite_order(ids, result.results)
+
+    @cached_property
+    def expectations(self) -> list[Expectation]:
+        """As they were run, with suite parameters filled in."""
+        return [
+            each.expectation_config.to_domain_obj()
+            for each in self._found
+            if each.expectation_config
+        ]
+
+    @cached_property
+    def results(self) -> list[CheckResult]:
+        pairs = list(zip(self.expectations, self._found, strict=True))
+        emptied = any(  # by BOOLEAN_ONLY
+            isinstance(expectation, FairnessExpectation)
+            and not (found.result or error_message(found))
+            for expectation, found in pairs
+        )
+        if not (emptied or self.was_overwritten):
+            return [CheckResult.of_gx(*pair) for pair in pairs]
+        try:
+            return evaluate(self.source, self.expectations)
+        except FairnessError as error:
+            return [CheckResult.of_error(each, str(error)) for each in self.expectations]
+
+    @property
+    def asset(self) -> Any:
+        return self.definition.asset
+
+    @cached_property
+    def _batch(self) -> Any:
+        parameters = self.result.meta["batch_parameters"]
+        try:
+            return self.definition.batch_definition.get_batch(parameters)
+        except Exception as error:
+            raise DataError(f"The batch of {self.name!r} cannot be read again: {error}") from error
+
+    @property
+    def batch_spec(self) -> dict[str, Any]:
+        return dict(
+            self._batch.batch_spec if self.was_overwritten else self.result.meta["batch_spec"]
+        )
+
+    @property
+    def path(self) -> Path | None:
+        """The file that the batch was read from, if any."""
+        spec = self.batch_spec
+        options = spec.get("reader_options") or {}
+        named = [
+            spec.get("path"),
+            *map(options.get, ("filepath_or_buffer", "path", "path_or_buf", "io")),
+        ]
+        return next((Path(each) for each in named if isinstance(each, str | Path)), None)
+
+    @cached_property
+    def source(self) -> Source:
+        """The rows that were validated. Raises if they are no longer to be had."""
+        source = self._read_again()
+        if not self.was_overwritten:
+            for expectation, found in zip(self.expectations, self._found, strict=True):
+                digest = (found.meta or {}).get(META_KEY, {}).get("counts")
+                if (
+                    isinstance(expectation, FairnessExpectation)
+                    and digest
+                    and expectation.counts_in(source).digest() != digest
+                ):
+                    raise DataError(
+                        f"The data of {self.name!r} has changed since it was validated."
+                    )
+        return source
+
+    def _read_again(self) -> Source:
+        if isinstance(self.asset, DataFrameAsset):
+            # GX has no public way back to the frame, and its cache is keyed without regard to
+            # the data, which is why `source` compares the counts.
+            engine = self.definition.data_source.get_execution_engine()
+            return PandasSource(
+                engine.batch_manager.batch_data_cache[self.result.batch_id].dataframe
+            )
+        return PandasSource(getattr(self._batch.data, "dataframe", self._batch.data))
+
+
+def validations_of(run: CheckpointResult) -> Sequence[Validation]:
+    """One for each validation definition.
+
+    When one suite runs on two files of one asset, GX keeps only the last result, and the
+    checkpoint can pass though the first failed. That one is judged again, and counts.
+    """
+    results = list(run.run_results.values())
+    by_id = {result.meta["validation_id"]: result for result in results}
+    by_suite = {result.suite_name: result for result in results}
+    validations = [
+        Validation(each, by_id.get(each.id) or by_suite[each.suite.name])
+        for each in run.checkpoint_config.validation_definitions
+    ]
+    for each in validations:
+        if each.was_overwritten and not all(result.success for result in each.results):
+            logger.warning("GX dropped the result of %r, which fails.", each.name)
+            run.success = False
+    return validations

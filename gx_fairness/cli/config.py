@@ -1,0 +1,144 @@
+"""The shape of the config file. Its keys are public, and stored configs must keep working."""
+
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    model_validator,
+)
+
+from gx_fairness.remediation.reweighing import DEFAULT_WEIGHT_COLUMN
+from gx_fairness.solvers.options import RepairOptions
+
+
+def _beside_config(path: Path, info: ValidationInfo) -> Path:
+    return Path((info.context or {}).get("folder", ""), path.expanduser())
+
+
+def _shorthand_for(key: str) -> BeforeValidator:
+    return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
+
+
+ConfigPath = Annotated[Path, AfterValidator(_beside_config)]
+Severity = Literal["critical", "warning", "info"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+
+class SparkData(Section):
+    table: str | None = None
+    """A table of the Spark catalog."""
+    path: str | None = None
+    """A file or folder that Spark reads."""
+    format: str = "parquet"
+    options: dict[str, str | bool | int] = Field(default_factory=dict)
+    """Options for Spark's reader."""
+    config: dict[str, str | bool | int] = Field(default_factory=dict)
+    """Settings of the Spark session."""
+
+
+class Data(Section):
+    """Exactly one of `path`, `url` and `spark`."""
+
+    path: ConfigPath | None = None
+    """A CSV, TSV, Parquet, JSON Lines or Excel file, or a folder of Parquet files."""
+    separator: Annotated[str, Field(min_length=1, max_length=1)] | None = None
+    """Between the cells of a CSV file. Unset, it is taken from the header."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark in a CSV file."""
+    encoding: str = "utf-8"
+    header_row: Annotated[int, Field(ge=1)] | None = None
+    """The row of the header, counted from 1. Unset, titles above it are skipped."""
+    skip_footer: Annotated[int, Field(ge=0)] | None = None
+    """How many rows at the end are not data, such as totals."""
+    sheet: str | None = None
+    null_values: list[str] = Field(default_factory=list)
+    """Cells that mean null, besides empty ones."""
+    engine: Literal["pandas", "duckdb"] = "pandas"
+    """`duckdb` checks a CSV or Parquet file that is larger than memory."""
+    url: str | None = None
+    """A SQLAlchemy URL. ${NAME} is read from the environment."""
+    table: str | None = None
+    schema_name: str | None = Field(default=None, alias="schema")
+    query: str | None = None
+    spark: SparkData | None = None
+
+    @model_validator(mode="after")
+    def _one_place(self) -> "Data":
+        if sum(each is not None for each in (self.path, self.url, self.spark)) != 1:
+            raise ValueError("give exactly one of path, url and spark")
+        if (self.url is not None) != ((self.table is None) != (self.query is None)):
+            raise ValueError("url goes with either table or query")
+        if self.spark and (self.spark.table is None) == (self.spark.path is None):
+            raise ValueError("spark needs either table or path")
+        return self
+
+
+class Remediate(Section):
+    output: ConfigPath | None = None
+    """The file that gets the data that passed, repaired or not."""
+    output_table: str | None = None
+    """The same, as a table of the input's database or Spark catalog."""
+    method: Literal["undersample", "reweigh"] = "undersample"
+    weight_column: str = DEFAULT_WEIGHT_COLUMN
+    key_columns: list[str] | None = None
+    """The columns that identify a row."""
+    removed_keys: ConfigPath | None = None
+    """A file for the keys of the rows that were removed."""
+    solver: Literal["ga", "exact"] = "ga"
+    warm_start: bool = RepairOptions.warm_start
+    population: Annotated[int, Field(ge=4, le=100_000)] = RepairOptions.population
+    generations: Annotated[int, Field(ge=1)] = RepairOptions.generations
+    seed: Annotated[int, Field(ge=0)] = RepairOptions.seed
+    preserve: Literal["outcomes", "subgroups", "none"] = "outcomes"
+    min_retention: Annotated[float, Field(ge=0, le=1)] = RepairOptions.min_retention
+    time_limit: Annotated[float, Field(ge=0.001)] = RepairOptions.time_limit
+    fail_on: Severity | None = None
+    """The same as `fail_on` at the top level."""
+
+    @model_validator(mode="after")
+    def _one_output(self) -> "Remediate":
+        if (self.output is None) == (self.output_table is None):
+            raise ValueError("give either output or output_table")
+        return self
+
+    def options(self, fail_on: str) -> RepairOptions:
+        own = {each.name: getattr(self, each.name) for each in fields(RepairOptions)}
+        return RepairOptions(**{**own, "fail_on": fail_on})
+
+
+class Config(Section):
+    """The expectations' shared fields are keys of the file too."""
+
+    data: Annotated[Data, _shorthand_for("path")] | None = None
+    name: str | None = None
+    """What records and reports call this data set. Unset, the config file's name."""
+    expectations: list[dict[str, Any]] | None = None
+    suite: ConfigPath | None = None
+    """A GX suite as JSON, in place of `expectations`."""
+    parameters: dict[str, Any] = Field(default_factory=dict)
+    """Values for $PARAMETERs, besides the shared fields."""
+    imports: list[str] = Field(default_factory=list)
+    """Modules to import first, such as those that define expectations."""
+    baseline: Annotated[Data, _shorthand_for("path")] | None = None
+    """The data for drift and lost subgroups. Unset, the run accepted with `baseline`."""
+    fail_on: Severity | None = None
+    """The lowest severity that fails the gate. Unset, critical."""
+    remediate: Remediate | None = None
+    history: ConfigPath | None = None
+    """The folder of run records."""
+
+    @model_validator(mode="after")
+    def _one_suite(self) -> "Config":
+        if (self.expectations is None) == (self.suite is None):
+            raise ValueError("give either expectations or suite")
+        return self

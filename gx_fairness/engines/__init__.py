@@ -1,0 +1,1 @@
+"""The only code that touches rows: rows to counts, and a plan to rows."""

@@ -1,0 +1,96 @@
+"""A pandas DataFrame as a source."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from great_expectations.execution_engine import PandasExecutionEngine
+
+from gx_fairness.counts import Array, Counts, Grouping, Key
+from gx_fairness.engines.pandas_cells import Cells, to_numbers
+from gx_fairness.engines.source import Source
+from gx_fairness.errors import ConfigError, DataError
+
+_POSITION = "__gx_fairness_position__"
+
+
+class PandasSource(Source):
+    """`positions` says where these rows stood in the source that they were kept from."""
+
+    def __init__(
+        self,
+        frame: pd.DataFrame,
+        removal_order: Array | None = None,
+        positions: Array | None = None,
+    ) -> None:
+        super().__init__()
+        if not isinstance(frame, pd.DataFrame):
+            raise ConfigError(f"Expected a pandas DataFrame, not {type(frame).__name__}.")
+        if removal_order is not None and np.shape(removal_order) != (len(frame),):
+            raise ConfigError(
+                f"removal_order needs one number for each of the {len(frame):,} rows, "
+                f"but has shape {np.shape(removal_order)}."
+            )
+        self.frame, self.removal_order, self.positions = frame, removal_order, positions
+
+    @property
+    def data(self) -> pd.DataFrame:
+        return self.frame
+
+    def schema(self) -> dict[str, str]:
+        return {str(name): str(dtype) for name, dtype in self.frame.dtypes.items()}
+
+    def row_count(self) -> int:
+        return len(self.frame)
+
+    def keep(self, counts: Counts, kept: Array, seed: int) -> "PandasSource":
+        cell = self._cells(counts.grouping).locate(counts)
+        # Every row gets its place in line, so that the order does not depend on the plan.
+        line = np.random.default_rng(seed).permutation(len(cell))
+        line = line[(kept < counts.rows)[cell[line]]]
+        if self.removal_order is not None:
+            line = line[np.argsort(np.asarray(self.removal_order)[line], kind="stable")]
+        # A stable sort of narrow integers is a radix sort, in linear time.
+        narrow = cell[line].astype(np.min_scalar_type(len(kept)))
+        line = line[np.argsort(narrow, kind="stable")]
+        in_line = np.where(kept < counts.rows, counts.rows, 0)
+        place = np.arange(len(line)) - (np.cumsum(in_line) - in_line)[cell[line]]
+        stays = np.ones(len(cell), dtype=bool)
+        stays[line[place < (counts.rows - kept)[cell[line]]]] = False
+        positions = np.flatnonzero(stays)
+        return PandasSource(self.frame.take(positions), positions=positions)
+
+    def weigh(self, counts: Counts, factors: Array, column: str) -> "PandasSource":
+        weights = factors[self._cells(counts.grouping).locate(counts)]
+        if old := counts.grouping.weight_column:
+            weights = weights * to_numbers(self.frame[old], old)
+        frame = self.frame.copy()
+        frame[column] = weights
+        return PandasSource(frame, positions=np.arange(len(frame)))
+
+    def _count(self, grouping: Grouping) -> Counts:
+        return self._cells(grouping).count()
+
+    def _cells(self, grouping: Grouping) -> Cells:
+        conditions = {key: self._meets(key) for key in grouping.keys if key.kind == "condition"}
+        return Cells(self.frame, grouping, conditions)
+
+    def _meets(self, key: Key) -> Array:
+        """GX applies the condition, so that it means here what it means in a checkpoint."""
+        numbered = self.frame.assign(**{_POSITION: np.arange(len(self.frame))})
+        try:
+            chosen = _engine_for(numbered).get_domain_records({"row_condition": key.condition})
+        except Exception as error:
+            raise DataError(f"Cannot apply the row condition {key.column}: {error}") from error
+        meets = np.zeros(len(self.frame), dtype=bool)
+        meets[chosen[_POSITION].to_numpy()] = True
+        return meets
+
+    def _engine(self) -> PandasExecutionEngine:
+        return _engine_for(self.frame)
+
+
+def _engine_for(frame: Any) -> PandasExecutionEngine:
+    engine = PandasExecutionEngine()
+    engine.load_batch_data("gx_fairness", frame)
+    return engine

@@ -1,0 +1,1 @@
+"""The one GX metric, a shared base and rendering, and a file for each expectation."""

@@ -1,0 +1,165 @@
+"""What all fairness expectations share: their fields, and the way from counts to a GX result."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import fields
+from typing import Any, ClassVar, Dict, List, Optional, Union
+
+from great_expectations.core.suite_parameters import is_suite_parameter
+from great_expectations.expectations.expectation import BatchExpectation
+from great_expectations.expectations.row_conditions import RowConditionType
+from great_expectations.validator.metric_configuration import MetricConfiguration
+from great_expectations.validator.validator import ValidationDependencies
+from pydantic import v1 as pydantic
+
+from gx_fairness.counts import Counts, Grouping, Key
+from gx_fairness.engines.source import Source
+from gx_fairness.errors import did_you_mean
+from gx_fairness.expectations.metric import METRIC_NAME, value_kwargs
+from gx_fairness.measures.check import Assessment, Check, to_json_number
+from gx_fairness.measures.settings import Settings
+from gx_fairness.measures.validation import plain, refuse
+
+Fields = Mapping[str, Any]
+SuiteParameterDict = Dict[str, Any]  # {"$PARAMETER": name}
+Number = Union[float, SuiteParameterDict]
+Whole = Union[int, SuiteParameterDict]
+Text = Union[str, SuiteParameterDict]
+Names = Union[List[str], SuiteParameterDict]
+
+SHARED_FIELDS = tuple(each.name for each in fields(Settings))
+CONFIDENCE_FIELDS = frozenset({"confidence", "on_inconclusive"})
+RATE_FIELDS = CONFIDENCE_FIELDS | {
+    "min_subgroup_size",
+    "criterion",
+    "prediction_column",
+    "favorable_prediction",
+    "unfavorable_prediction",
+    "probability_column",
+    "confounder_columns",
+    "single_group",
+}
+META_KEY = "gx_fairness"
+
+_GX_FIELDS = {*BatchExpectation.__fields__, "row_condition", "condition_parser"}
+
+
+class FairnessExpectation(BatchExpectation, ABC):
+    """GX leaves defaults out of stored suites, so no default here may ever change."""
+
+    protected_columns: Names
+    outcome_column: Optional[Text] = None
+    favorable_outcome: Any = None
+    unfavorable_outcome: Any = None
+    bins: Optional[Dict[str, Any]] = None
+    min_subgroup_size: Whole = Settings.min_subgroup_size
+    confidence: Optional[Number] = None
+    on_inconclusive: Optional[Text] = None
+    criterion: Text = Settings.criterion
+    prediction_column: Optional[Text] = None
+    favorable_prediction: Any = None
+    unfavorable_prediction: Any = None
+    probability_column: Optional[Text] = None
+    confounder_columns: Optional[Names] = None
+    weight_column: Optional[Text] = None
+    missing_protected: Text = Settings.missing_protected
+    max_excluded_share: Number = Settings.max_excluded_share
+    single_group: Text = Settings.single_group
+    exact_labels: Union[bool, SuiteParameterDict] = Settings.exact_labels
+    # A table metric silently ignores a row condition unless these two are fields and domain keys.
+    row_condition: RowConditionType = None
+    condition_parser: Optional[str] = None
+
+    domain_keys: ClassVar[tuple[str, ...]] = ("batch_id", "row_condition", "condition_parser")
+    # The shared fields that this expectation cannot honour.
+    refuses: ClassVar[frozenset[str]] = frozenset()
+
+    @classmethod
+    @abstractmethod
+    def _build(cls, settings: Settings, values: Fields) -> Check:
+        """The check that these field values describe."""
+
+    @classmethod
+    def _tidy(cls, name: str, value: Any) -> Any:
+        return plain(value)
+
+    @classmethod
+    def own_fields(cls) -> list[str]:
+        return [name for name in cls.__fields__ if name not in _GX_FIELDS]
+
+    @pydantic.root_validator(pre=True)
+    def _refuse_mistakes(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """Runs before pydantic's coercion, which would turn True into 1.0 and 2.5 into 2."""
+        own = cls.own_fields()
+        given = {
+            name: cls._tidy(name, value) if name in own and not is_suite_parameter(value) else value
+            for name, value in given.items()
+        }
+        refuse(cls._mistakes(given))
+        return given
+
+    @classmethod
+    def _mistakes(cls, given: Fields) -> Iterator[str]:
+        valid = [name for name in cls.__fields__ if name not in cls.refuses]
+        values = {name: given.get(name, cls.__fields__[name].default) for name in cls.own_fields()}
+        for name, value in given.items():
+            if name not in cls.__fields__:
+                yield f"{cls.__name__} has no field {name!r}.{did_you_mean(name, valid)}"
+            elif name in cls.refuses and value != cls.__fields__[name].default:
+                yield f"{cls.__name__} cannot honour {name}; leave it out."
+                values[name] = cls.__fields__[name].default
+        missing = [name for name in values if cls.__fields__[name].required and name not in given]
+        yield from (f"{name} is required." for name in missing)
+        # With suite parameters, GX builds the expectation again once it has their values.
+        if not missing and not any(map(is_suite_parameter, values.values())):
+            yield from cls._build(Settings.pick(values), values).problems()
+
+    def to_check(self) -> Check:
+        values = {name: getattr(self, name) for name in self.own_fields()}
+        return self._build(Settings.pick(values), values)
+
+    def condition_key(self) -> Optional[Key]:
+        if self.row_condition is None:
+            return None
+        return Key(repr(self.row_condition), "condition", condition=self.row_condition)
+
+    def counts_in(self, source: Source, check: Optional[Check] = None) -> Counts:
+        """The counts for this expectation's check, or for a variant of it, outside a checkpoint."""
+        keys, condition = (check or self.to_check()).settings.grouping.keys, self.condition_key()
+        return source.count(Grouping.of([*keys, *filter(None, [condition])])).where(condition)
+
+    def report(self, assessment: Assessment) -> dict[str, Any]:
+        """The `result` of GX. It echoes the settings, as GX leaves out those at their default."""
+        bulky = {"subgroups", "baseline", "population"}
+        shown = [name for name in self.own_fields() if name not in self.refuses | bulky]
+        settings = {name: getattr(self, name) for name in shown}
+        settings["row_condition"] = self.row_condition and repr(self.row_condition)
+        return {
+            "observed_value": to_json_number(assessment.value),
+            "details": {**assessment.details, "settings": settings},
+        }
+
+    def get_validation_dependencies(
+        self, execution_engine: Any = None, runtime_configuration: Optional[dict[str, Any]] = None
+    ) -> ValidationDependencies:
+        dependencies = super().get_validation_dependencies(execution_engine, runtime_configuration)
+        domain = {key: self.configuration.kwargs.get(key) for key in self.domain_keys}
+        grouping = self.to_check().settings.grouping
+        metric = MetricConfiguration(METRIC_NAME, domain, value_kwargs(grouping))
+        dependencies.set_metric_configuration(METRIC_NAME, metric)
+        return dependencies
+
+    def _validate(
+        self,
+        metrics: dict[str, Any],
+        runtime_configuration: Optional[dict[str, Any]] = None,
+        execution_engine: Any = None,
+    ) -> dict[str, Any]:
+        counts = metrics[METRIC_NAME]
+        assessment = self.to_check().assess(counts)
+        return {
+            "success": assessment.success,
+            "result": self.report(assessment),
+            # BOOLEAN_ONLY empties `result` but keeps `meta`.
+            "meta": {META_KEY: {"verdict": assessment.verdict, "counts": counts.digest()}},
+        }

@@ -1,0 +1,50 @@
+"""Users' own measures as expectations."""
+
+import re
+from typing import ClassVar
+
+from great_expectations.expectations.registry import (
+    get_expectation_impl,
+    list_registered_expectation_implementations,
+)
+from great_expectations.util import camel_to_snake
+
+from gx_fairness.errors import ConfigError
+from gx_fairness.expectations.base import CONFIDENCE_FIELDS, FairnessExpectation, Fields, Number
+from gx_fairness.measures.check import Check
+from gx_fairness.measures.custom import CountsFunction, CustomMeasure
+from gx_fairness.measures.rate_check import RateCheck
+from gx_fairness.measures.settings import Settings
+
+
+def define_expectation(name: str, measure: CountsFunction) -> type[FairnessExpectation]:
+    """Register an expectation that `measure(favorable, size)` is at most `threshold`.
+
+    Args:
+        name: The class name, such as `ExpectRateSpreadToBeBelow`.
+        measure: Takes two arrays with an entry for each compared subgroup, and returns a number
+            that is lower when the data is fairer.
+    """
+    if not re.fullmatch(r"Expect[A-Z][A-Za-z0-9]*", name):
+        raise ConfigError(f"The name must look like 'ExpectRateSpreadToBeBelow', not {name!r}.")
+    snake = camel_to_snake(name)
+    if snake in list_registered_expectation_implementations() and not getattr(
+        get_expectation_impl(snake), "is_user_defined", False
+    ):
+        raise ConfigError(f"There is an expectation named {name} already.")
+    words = snake.removeprefix("expect_").removesuffix("_to_be_below")
+    custom = CustomMeasure(measure, words.replace("_", " ").capitalize())
+
+    def build(cls: type, settings: Settings, values: Fields) -> Check:
+        return RateCheck(settings, values["threshold"], custom)
+
+    namespace: dict[str, object] = {
+        "__module__": getattr(measure, "__module__", __name__),
+        "__qualname__": name,
+        "__doc__": measure.__doc__,
+        "__annotations__": {"threshold": Number, "is_user_defined": ClassVar[bool]},
+        "is_user_defined": True,
+        "refuses": CONFIDENCE_FIELDS,
+        "_build": classmethod(build),
+    }
+    return type(name, (FairnessExpectation,), namespace)

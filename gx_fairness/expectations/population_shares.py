@@ -1,0 +1,33 @@
+"""Shares against a population."""
+
+from typing import Any, ClassVar
+
+from pydantic.v1 import Field
+
+from gx_fairness.expectations.base import RATE_FIELDS, FairnessExpectation, Fields, Number
+from gx_fairness.measures.check import Check
+from gx_fairness.measures.settings import Settings
+from gx_fairness.measures.shares import SharesCheck, population_entries
+
+
+class ExpectSubgroupSharesToMatchPopulation(FairnessExpectation):
+    """Expect no subgroup to be much rarer in the data than in a population.
+
+    Args:
+        population: Shares or head counts: `{("Black", "Female"): 0.07, ...}`, nested mappings,
+            or `[{"labels": ["Black", "Female"], "share": 0.07}, ...]`.
+        min_ratio: The smallest share in the data, over the share in the population, that passes.
+    """
+
+    population: Any = Field(...)
+    min_ratio: Number
+
+    refuses: ClassVar[frozenset[str]] = RATE_FIELDS
+
+    @classmethod
+    def _tidy(cls, name: str, value: Any) -> Any:
+        return super()._tidy(name, population_entries(value) if name == "population" else value)
+
+    @classmethod
+    def _build(cls, settings: Settings, values: Fields) -> Check:
+        return SharesCheck(settings, values["min_ratio"], values["population"])

@@ -1,0 +1,1 @@
+"""Run records: writing them, reading them, and what they say over time."""

@@ -1,0 +1,82 @@
+"""The run record. Users keep these for ten years: add fields, and never change one."""
+
+import datetime as dt
+import hashlib
+import json
+import platform
+import uuid
+from collections.abc import Sequence
+from functools import cache
+from importlib import metadata
+from typing import Any, Final, Literal
+
+from great_expectations.expectations.expectation import Expectation
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+
+from gx_fairness.expectations.results import CheckResult
+
+FORMAT_VERSION: Final = 1
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="allow")
+
+
+class DataFacts(_Part):
+    source: str | None = None
+    rows: int | None = None
+    columns: dict[str, str] = Field(default_factory=dict)
+    fingerprint: str | None = None
+
+
+class SuiteFacts(_Part):
+    name: str | None = None
+    fingerprint: str | None = None
+
+    @classmethod
+    def of(cls, name: str, expectations: Sequence[Expectation]) -> "SuiteFacts":
+        content = [
+            [
+                each.expectation_type,
+                each.severity.value,
+                each.configuration.kwargs | {"batch_id": 0},
+            ]
+            for each in expectations
+        ]
+        text = json.dumps(content, sort_keys=True, default=str)
+        return cls(name=name, fingerprint=f"sha256:{hashlib.sha256(text.encode()).hexdigest()}")
+
+
+@cache
+def package_versions() -> dict[str, str]:
+    names = "gx_fairness", "great_expectations", "pandas", "numpy", "scipy"
+    return {"python": platform.python_version()} | {name: metadata.version(name) for name in names}
+
+
+class RunRecord(_Part):
+    """One validation of one data set. `status` and `results` speak of the input."""
+
+    format_version: Literal[1]
+    id: str
+    time: AwareDatetime
+    dataset: str
+    status: Literal["passed", "failed", "error"]
+    fail_on: str = "critical"
+    error: str | None = None
+    data: DataFacts = DataFacts()
+    suite: SuiteFacts = SuiteFacts()
+    results: list[CheckResult] = Field(default_factory=list)
+    repair: dict[str, Any] | None = None
+    evaluation: dict[str, Any] | None = None
+    versions: dict[str, str] = Field(default_factory=dict)
+
+    @classmethod
+    def new(cls, time: dt.datetime | None = None, **fields: Any) -> "RunRecord":
+        time = (time or dt.datetime.now(dt.timezone.utc)).astimezone(dt.timezone.utc)
+        return cls(
+            format_version=FORMAT_VERSION,
+            id=f"{time:%Y%m%dT%H%M%S}Z-{uuid.uuid4().hex[:12]}",
+            time=time,
+            versions=package_versions(),
+            **fields,
+        )

@@ -1,0 +1,45 @@
+"""A folder of run records, one file each, so that parallel runs need no lock."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from gx_fairness.atomic import write_text
+from gx_fairness.history.record import FORMAT_VERSION, RunRecord
+
+
+@dataclass(frozen=True)
+class History:
+    """The records, oldest first, and a sentence for each file that could not be read."""
+
+    records: list[RunRecord]
+    damaged: list[str]
+
+
+def save(record: RunRecord, folder: Path) -> Path:
+    path = folder / f"{record.id}.json"
+    write_text(path, record.model_dump_json() + "\n")
+    return path
+
+
+def load(folder: Path) -> History:
+    records, damaged = [], []
+    for path in sorted(folder.glob("*.json")):
+        try:
+            records.append(RunRecord.model_validate_json(path.read_bytes()))
+        except OSError as error:
+            damaged.append(f"Skipped {path}: {error.strerror}.")
+        except ValidationError as error:
+            damaged.append(f"Skipped {path}: {_fault(error)}.")
+    return History(sorted(records, key=lambda record: (record.time, record.id)), damaged)
+
+
+def _fault(error: ValidationError) -> str:
+    first = error.errors()[0]
+    if first["loc"] == ("format_version",) and first["type"] != "missing":
+        found = json.dumps(first["input"])
+        return f"it has format version {found}, and this release reads {FORMAT_VERSION}; upgrade"
+    where = ".".join(map(str, first["loc"]))
+    return f"it is damaged ({where + ': ' if where else ''}{first['msg']})"

@@ -1,0 +1,1 @@
+"""Repairs: undersampling, reweighing, and the record of what they did."""
