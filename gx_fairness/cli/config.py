@@ -1,37 +1,16 @@
 """The shape of the config file. Its keys are public, and stored configs must keep working."""
 
 from dataclasses import fields
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
     Field,
-    ValidationInfo,
     model_validator,
 )
 
+from gx_fairness.cli.config_base import ConfigPath, Section, Severity, shorthand_for
 from gx_fairness.remediation.reweighing import DEFAULT_WEIGHT_COLUMN
 from gx_fairness.solvers.options import RepairOptions
-
-
-def _beside_config(path: Path, info: ValidationInfo) -> Path:
-    return Path((info.context or {}).get("folder", ""), path.expanduser())
-
-
-def _shorthand_for(key: str) -> BeforeValidator:
-    return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
-
-
-ConfigPath = Annotated[Path, AfterValidator(_beside_config)]
-Severity = Literal["critical", "warning", "info"]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
 
 class SparkData(Section):
@@ -119,7 +98,7 @@ class Remediate(Section):
 class Config(Section):
     """The expectations' shared fields are keys of the file too."""
 
-    data: Annotated[Data, _shorthand_for("path")] | None = None
+    data: Annotated[Data, shorthand_for("path")] | None = None
     name: str | None = None
     """What records and reports call this data set. Unset, the config file's name."""
     expectations: list[dict[str, Any]] | None = None
@@ -129,7 +108,7 @@ class Config(Section):
     """Values for $PARAMETERs, besides the shared fields."""
     imports: list[str] = Field(default_factory=list)
     """Modules to import first, such as those that define expectations."""
-    baseline: Annotated[Data, _shorthand_for("path")] | None = None
+    baseline: Annotated[Data, shorthand_for("path")] | None = None
     """The data for drift and lost subgroups. Unset, the run accepted with `baseline`."""
     fail_on: Severity | None = None
     """The lowest severity that fails the gate. Unset, critical."""
