@@ -1,0 +1,27 @@
+"""A repair of training rows, with the positions of those that it keeps."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from great_expectations.expectations.expectation import Expectation
+
+from gx_fairness.counts import Array
+from gx_fairness.engines.pandas import PandasSource
+from gx_fairness.models.task import repairable
+from gx_fairness.remediation.job import Job
+from gx_fairness.remediation.repair import Repair
+from gx_fairness.remediation.undersampling import remove_rows
+from gx_fairness.solvers.options import RepairOptions
+
+
+def repair_rows(
+    frame: pd.DataFrame,
+    expectations: Sequence[Expectation],
+    options: RepairOptions,
+    removal_order: Array | None = None,
+) -> tuple[Repair, Array]:
+    """The repair, and where its rows stand in `frame`. A repair that failed keeps none."""
+    source = PandasSource(frame.reset_index(drop=True), removal_order)
+    repair = remove_rows(Job(source, repairable(expectations), options, "undersample"))
+    return repair, np.array(repair.data.index if repair.success else [], dtype=np.intp)

@@ -1,0 +1,83 @@
+"""The prediction task that a suite implies: which outcome to learn, and from which columns."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from great_expectations.expectations.expectation import Expectation
+
+from gx_fairness.errors import ConfigError, DataError, listing, require_columns
+from gx_fairness.expectations.base import FairnessExpectation
+from gx_fairness.measures.obstacles import class_obstacles, reading_obstacles
+from gx_fairness.models.encoding import tidy
+from gx_fairness.models.subgroups import tabulate
+from gx_fairness.solvers.formulation import can_bind
+
+
+def repairable(expectations: Sequence[Expectation]) -> list[FairnessExpectation]:
+    """Those that a repair can meet. A row count or a baseline speaks of all rows, not of a fold."""
+    found = [
+        each
+        for each in expectations
+        if isinstance(each, FairnessExpectation) and can_bind(each.to_check())
+    ]
+    outcomes = {each.outcome_column for each in found} - {None}
+    if not outcomes:
+        raise ConfigError(
+            "The suite needs a fairness expectation on an outcome that a repair can meet, "
+            "such as ExpectIntersectionalDisparityToBeBelow."
+        )
+    if len(outcomes) > 1:
+        names = listing(sorted(map(repr, outcomes)))
+        raise ConfigError(f"A model learns one outcome, but the suite has several: {names}.")
+    return found
+
+
+def leading(expectations: Sequence[Expectation]) -> FairnessExpectation:
+    """The one whose fields define the task: the first with a favorable outcome, if any has."""
+    with_outcome = [each for each in repairable(expectations) if each.outcome_column]
+    return min(with_outcome, key=lambda each: each.favorable_outcome is None)
+
+
+class Task:
+    """`labels` has each row's class, or -1 without an outcome. A favorable outcome is class 1."""
+
+    def __init__(
+        self,
+        frame: pd.DataFrame,
+        expectations: Sequence[Expectation],
+        drop_columns: Sequence[str] = (),
+    ) -> None:
+        if not isinstance(frame, pd.DataFrame):
+            raise ConfigError(f"Expected a pandas DataFrame, not {type(frame).__name__}.")
+        dropped = [drop_columns] if isinstance(drop_columns, str) else list(drop_columns)
+        require_columns(dropped, frame.columns)
+        self.frame, self.expectation = frame, leading(expectations)
+        self.settings = self.expectation.to_check().settings
+        table, cell = tabulate(frame, self.settings)
+        if problem := next(reading_obstacles(table), None) or next(class_obstacles(table), None):
+            raise DataError(problem)
+        self.labels = table.outcomes.of_cell[cell]
+        if self.settings.favorable_outcome is not None:
+            self.labels = np.where(self.labels < 0, -1, 1 - self.labels)
+        self.labelled = np.flatnonzero(self.labels >= 0)
+        if len(np.unique(self.labels[self.labelled])) < 2:
+            raise DataError(
+                f"Column {self.settings.outcome_column!r} holds one class only, "
+                "so there is nothing for a model to learn."
+            )
+        self.protected_codes = np.column_stack([each.codes[cell] for each in table.protected])
+        hidden = [*dropped, *_columns_with_a_role(expectations)]
+        self.features = frame.loc[:, ~frame.columns.isin(hidden)]
+
+    @cached_property
+    def tidy_features(self) -> tuple[pd.DataFrame, list[str]]:
+        return tidy(self.features)
+
+
+def _columns_with_a_role(expectations: Sequence[Expectation]) -> list[str]:
+    """Outcomes and other models' predictions would leak the answer, and weights are no trait."""
+    roles = "outcome_column", "prediction_column", "probability_column", "weight_column"
+    fairness = [each for each in expectations if isinstance(each, FairnessExpectation)]
+    return [getattr(each, role) for each in fairness for role in roles if getattr(each, role)]

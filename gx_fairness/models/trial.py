@@ -1,0 +1,147 @@
+"""One split of the rows: train on some of them, and measure on the others."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import accuracy_score, roc_auc_score
+from sklearn.utils.validation import has_fit_parameter
+
+from gx_fairness.counts import Array
+from gx_fairness.engines.pandas import PandasSource
+from gx_fairness.engines.pandas_cells import to_numbers
+from gx_fairness.errors import DataError
+from gx_fairness.measures.amplification import AmplificationCheck
+from gx_fairness.measures.check import Check
+from gx_fairness.measures.disparity import Disparity
+from gx_fairness.measures.rate_check import RateCheck
+from gx_fairness.measures.ratios import DifferentialFairness
+from gx_fairness.measures.settings import Settings
+from gx_fairness.models.catalog import seeded
+from gx_fairness.models.encoding import encoder_for
+from gx_fairness.models.task import Task
+
+_PREDICTION = "__gx_fairness_prediction__"
+# Without it, one subgroup with no favorable prediction makes ε infinite, and so the mean.
+_SMOOTHING = 0.5
+
+
+def split(task: Task, test_size: float, seed: int) -> tuple[Array, Array]:
+    """Training and test rows, stratified by subgroup and outcome.
+
+    scikit-learn's splitters refuse a stratum of one row. Here each keeps a row for training.
+    """
+    rng = np.random.default_rng(seed)
+    rows = rng.permutation(task.labelled)
+    keys = pd.DataFrame(np.column_stack([task.protected_codes[rows], task.labels[rows]]))
+    strata = keys.groupby(list(keys.columns))
+    stratum = strata.ngroup().to_numpy()
+    sizes = np.bincount(stratum)
+    # Rounding at random keeps the overall share right, however small the strata are.
+    tested = np.minimum(np.floor(sizes * test_size + rng.random(len(sizes))), sizes - 1)
+    is_test = strata.cumcount().to_numpy() < tested[stratum]
+    return np.sort(rows[~is_test]), np.sort(rows[is_test])
+
+
+class Trial:
+    """`notes` collects what a reader of the scores should know."""
+
+    def __init__(self, task: Task, test_size: float, seed: int, encode: bool = True) -> None:
+        self.task, self.seed = task, seed
+        self.train, self.test = split(task, test_size, seed)
+        self.notes: list[str] = []
+        if len(np.unique(task.labels[self.test])) < 2:
+            raise DataError(
+                f"The {len(self.test):,} test rows lack an outcome, so no model can be scored. "
+                "It takes more rows, or a larger test_size."
+            )
+        self.features = task.features
+        if encode:
+            tidy = task.tidy_features[0]
+            self.features = encoder_for(tidy).fit(tidy.take(self.train)).transform(tidy)
+        column = task.settings.weight_column
+        self.weights = to_numbers(task.frame[column], column) if column else None
+
+    def score(self, name: str, model: Any, rows: Array) -> dict[str, float]:
+        """The metrics on the test rows of a model trained on `rows`; NaN where there is none."""
+        model = self._fit(name, seeded(model, self.seed), rows)
+        features, truth = self.features.take(self.test, axis=0), self.task.labels[self.test]
+        predicted = np.asarray(model.predict(features))
+        if hasattr(model, "predict_proba"):
+            ranking = np.asarray(model.predict_proba(features))[:, 1]
+        elif hasattr(model, "decision_function"):
+            ranking = model.decision_function(features)
+        else:
+            ranking = predicted
+            self.notes.append(f"{name} gives no scores, so its AUROC is that of its decisions.")
+        weights = None if self.weights is None else self.weights[self.test]
+        return {
+            "auroc": float(roc_auc_score(truth, ranking, sample_weight=weights)),
+            "accuracy": float(accuracy_score(truth, predicted, sample_weight=weights)),
+            **self._fairness(name, predicted),
+            "share_kept": len(rows) / len(self.train),
+        }
+
+    def _fit(self, name: str, model: Any, rows: Array) -> Any:
+        extras = {}
+        if has_fit_parameter(model, "sensitive_features"):
+            extras["sensitive_features"] = self.task.protected_codes[rows]
+        if self.weights is not None and has_fit_parameter(model, "sample_weight"):
+            # Regularization is relative to the total weight, which must not depend on its unit.
+            extras["sample_weight"] = self.weights[rows] / self.weights[rows].mean()
+        elif self.weights is not None:
+            self.notes.append(f"{name} takes no sample_weight, and was trained without weights.")
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", ConvergenceWarning)
+            model.fit(self.features.take(rows, axis=0), self.task.labels[rows], **extras)
+        for each in caught:
+            if issubclass(each.category, ConvergenceWarning):
+                self.notes.append(f"{name} stopped before it converged.")
+            else:
+                warnings.warn(each.message, stacklevel=1)
+        return model
+
+    def _fairness(self, name: str, predicted: Array) -> dict[str, float]:
+        tested = self.task.frame.take(self.test).assign(**{_PREDICTION: predicted})
+        source, values = PandasSource(tested), {}
+        for metric, check in _checks(self.task.settings).items():
+            found = check.assess(self.task.expectation.counts_in(source, check))
+            values[metric] = np.nan if found.value is None else found.value
+            if found.value is None:
+                self.notes.append(
+                    f"A trial of {name} could not be measured, and is left out of the means that "
+                    f"it lacks. {found.summary}"
+                )
+            elif metric == "intersectional_disparity":
+                self._note_rows_left_out(found.details["rows"])
+        return values
+
+    def _note_rows_left_out(self, rows: dict[str, Any]) -> None:
+        limit = self.task.settings.max_excluded_share
+        if rows["total"] - rows["used"] > limit * rows["total"]:
+            self.notes.append(
+                f"Over {limit:.0%} of the test rows go unjudged by ψ_intersect and ε in some "
+                "trials, as their subgroups are not compared."
+            )
+
+
+def _checks(of_labels: Settings) -> dict[str, Check]:
+    settings = replace(
+        of_labels,
+        prediction_column=_PREDICTION,
+        favorable_prediction=1,
+        unfavorable_prediction=0,
+        confidence=None,
+        on_inconclusive=None,
+        # Test rows are few, so more of their subgroups are too small. That is noted, not refused.
+        max_excluded_share=1,
+    )
+    return {
+        "intersectional_disparity": RateCheck(settings, 0, Disparity("max")),
+        "independent_disparity": RateCheck(settings, 0, Disparity("max"), "max"),
+        "differential_fairness": RateCheck(settings, 0, DifferentialFairness(_SMOOTHING)),
+        "bias_amplification": AmplificationCheck(settings, 0, smoothing=_SMOOTHING),
+    }
