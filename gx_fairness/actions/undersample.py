@@ -11,10 +11,13 @@ from great_expectations.checkpoint import ActionContext, CheckpointResult, Valid
 from pydantic import v1 as pydantic
 
 from gx_fairness.actions import ledger, outputs
+from gx_fairness.actions.destination import Destination
 from gx_fairness.actions.validations import Validation, validations_of
 from gx_fairness.atomic import refuse_overwriting
 from gx_fairness.engines.files import format_of
-from gx_fairness.errors import FairnessError
+from gx_fairness.engines.remote import RemoteSource
+from gx_fairness.engines.source import Source
+from gx_fairness.errors import ConfigError, FairnessError
 from gx_fairness.expectations.results import gate_status
 from gx_fairness.remediation.methods import run_repair
 from gx_fairness.remediation.repair import Repair
@@ -34,13 +37,16 @@ class UndersampleAction(ValidationAction):
 
     Args:
         output_path: Where repaired rows go. `{validation}` stands for the validation's name.
+        output_table: The same, as a table of the batch's database or Spark catalog.
         method: `undersample`, or `reweigh` to add `weight_column` and keep every row.
         validations: The names of the validation definitions to repair; by default, all.
+        key_columns: The columns that identify a row.
         removed_keys_path: A file for the `key_columns` of the rows that were removed.
     """
 
     type: Literal["gx_fairness_undersample"] = "gx_fairness_undersample"
     output_path: Optional[str] = None
+    output_table: Optional[str] = None
     method: Literal["undersample", "reweigh"] = "undersample"
     weight_column: str = DEFAULT_WEIGHT_COLUMN
     validations: Optional[List[str]] = None
@@ -67,6 +73,8 @@ class UndersampleAction(ValidationAction):
         _options(values)
         if values["removed_keys_path"] and values["removed_keys_path"] == values["output_path"]:
             raise ValueError("removed_keys_path and output_path must differ.")
+        if values["output_path"] and values["output_table"] is not None:
+            raise ValueError("Give output_path or output_table, not both.")
         return values
 
     def run(
@@ -96,28 +104,33 @@ class UndersampleAction(ValidationAction):
     def _repair(
         self, validation: Validation, everything: Sequence[Validation], shares_path: bool
     ) -> Repair:
-        output, keys = (
+        def run(source: Source) -> Repair:
+            options, column = _options(dict(self)), self.weight_column
+            suite = validation.expectations, validation.results
+            return run_repair(source, *suite, options, self.method, column)
+
+        path, keys = (
             _path_for(each, validation, everything, shares_path)
             for each in (self.output_path, self.removed_keys_path)
         )
         source = validation.source
-        repair = run_repair(
-            source,
-            validation.expectations,
-            validation.results,
-            _options(dict(self)),
-            self.method,
-            self.weight_column,
-        )
+        if isinstance(source, RemoteSource):
+            if gate_status(validation.results, self.fail_on) != "failed":
+                return run(source)
+            table = _table_for(self.output_table, validation, everything, shares_path)
+            return Destination(table, path, self.key_columns, keys).deliver(source, run)
+        if self.output_table is not None:
+            raise ConfigError("output_table needs a batch in a database or on Spark.")
+        repair = run(source)
         if repair.status != "repaired":
             return repair
         if keys is not None:
-            outputs.write_removed_keys(repair, source.data, self.key_columns, keys)
-        if output is None:
+            outputs.write_removed_keys(repair, source.data, self.key_columns, Path(keys))
+        if path is None:
             return repair
-        spec = validation.batch_spec
-        path = validation.path if spec.get("reader_method") == "read_csv" else None
-        as_typed = outputs.csv_as_typed(path, spec.get("reader_options") or {}, output)
+        output, spec = Path(path), validation.batch_spec
+        csv = validation.path if spec.get("reader_method") == "read_csv" else None
+        as_typed = outputs.csv_as_typed(csv, spec.get("reader_options") or {}, output)
         original, style = as_typed or (source.data, None)
         outputs.write_rows(repair, original, output, style)
         return replace(repair, output=str(output))
@@ -127,20 +140,39 @@ def _options(values: dict[str, Any]) -> RepairOptions:
     return RepairOptions(**{each.name: values[each.name] for each in fields(RepairOptions)})
 
 
-def _path_for(
-    template: Optional[str], own: Validation, everything: Sequence[Validation], shared: bool
-) -> Optional[Path]:
-    """Several repairs never share a file, and none overwrites an input of the checkpoint."""
-    if template is None:
-        return None
+def _name_of(own: Validation, everything: Sequence[Validation]) -> str:
     names = [re.sub(r"[^\w-]", "_", each.name) for each in everything]
     index = list(everything).index(own)
     alike = [name.lower() for name in names].count(names[index].lower()) > 1
-    name = f"{names[index]}-{index + 1}" if alike else names[index]
-    path = Path(template.replace(_PLACEHOLDER, name))
+    return f"{names[index]}-{index + 1}" if alike else names[index]
+
+
+def _path_for(
+    template: Optional[str], own: Validation, everything: Sequence[Validation], shared: bool
+) -> Optional[str]:
+    """Several repairs never share a file, and none overwrites an input of the checkpoint.
+
+    It stays text, as a `Path` would drop a slash from `s3a://`.
+    """
+    if template is None:
+        return None
+    name = _name_of(own, everything)
+    path = template.replace(_PLACEHOLDER, name)
     if shared and _PLACEHOLDER not in template:
-        stem, _, ending = path.name.partition(".")
-        path = path.with_name(f"{stem}-{name}.{ending}")
+        folder, _, rest = path.rpartition(Path(path).name)
+        stem, _, ending = Path(path).name.partition(".")
+        path = f"{folder}{stem}-{name}.{ending}{rest}"
     for source in filter(None, (each.path for each in everything)):
-        refuse_overwriting(source, path)
+        refuse_overwriting(source, Path(path))
     return path
+
+
+def _table_for(
+    template: Optional[str], own: Validation, everything: Sequence[Validation], shared: bool
+) -> Optional[str]:
+    if template is None:
+        return None
+    if shared and _PLACEHOLDER not in template:
+        template = f"{template}_{_PLACEHOLDER}"
+    # Spark allows no hyphen in a table's name. Doubled, `a-b` and `a_b` stay two names.
+    return template.replace(_PLACEHOLDER, _name_of(own, everything).replace("-", "__"))

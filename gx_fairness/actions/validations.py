@@ -9,10 +9,9 @@ from typing import Any
 from great_expectations import ValidationDefinition
 from great_expectations.checkpoint import CheckpointResult
 from great_expectations.core import ExpectationSuiteValidationResult
-from great_expectations.datasource.fluent.pandas_datasource import DataFrameAsset
 from great_expectations.expectations.expectation import Expectation
 
-from gx_fairness.engines.pandas import PandasSource
+from gx_fairness.engines.choice import source_of_batch
 from gx_fairness.engines.source import Source
 from gx_fairness.errors import DataError, FairnessError
 from gx_fairness.expectations.base import META_KEY, FairnessExpectation
@@ -105,14 +104,12 @@ class Validation:
         return source
 
     def _read_again(self) -> Source:
-        if isinstance(self.asset, DataFrameAsset):
+        if self.asset.type == "dataframe":
             # GX has no public way back to the frame, and its cache is keyed without regard to
             # the data, which is why `source` compares the counts.
             engine = self.definition.data_source.get_execution_engine()
-            return PandasSource(
-                engine.batch_manager.batch_data_cache[self.result.batch_id].dataframe
-            )
-        return PandasSource(getattr(self._batch.data, "dataframe", self._batch.data))
+            return source_of_batch(engine.batch_manager.batch_data_cache[self.result.batch_id])
+        return source_of_batch(self._batch.data)
 
 
 def validations_of(run: CheckpointResult) -> Sequence[Validation]:

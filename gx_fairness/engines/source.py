@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from great_expectations.core import ExpectationValidationResult
@@ -64,5 +65,9 @@ class Source(ABC):
         self, configurations: Sequence[ExpectationConfiguration]
     ) -> list[ExpectationValidationResult]:
         """Run GX's own expectations. The results come in any order."""
-        validator = _QuietValidator(execution_engine=self._engine())
-        return validator.graph_validate(list(configurations), {"result_format": "BASIC"})
+        with self._validating() as engine:
+            validator = _QuietValidator(execution_engine=engine)
+            return validator.graph_validate(list(configurations), {"result_format": "BASIC"})
+
+    def _validating(self) -> AbstractContextManager[ExecutionEngine[Any]]:
+        return nullcontext(self._engine())

@@ -1,7 +1,7 @@
 """The functions that users call to repair data."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
@@ -10,9 +10,10 @@ import pandas as pd
 from great_expectations.expectations.expectation import Expectation
 from numpy.typing import ArrayLike
 
-from gx_fairness.engines.pandas import PandasSource
+from gx_fairness.engines.choice import source_of_frame
+from gx_fairness.engines.remote import RemoteSource
 from gx_fairness.engines.source import Source
-from gx_fairness.errors import ConfigError, UnmeasurableError, did_you_mean
+from gx_fairness.errors import ConfigError, UnmeasurableError, did_you_mean, require_columns
 from gx_fairness.expectations.results import CheckResult
 from gx_fairness.expectations.suites import SuiteLike, resolve
 from gx_fairness.measures.exact import as_fraction
@@ -33,20 +34,23 @@ def undersample(
     *,
     expectation_parameters: Mapping[str, Any] | None = None,
     removal_order: ArrayLike | None = None,
+    key_columns: Sequence[str] | None = None,
     **options: Any,
 ) -> Repair:
     """Remove as few rows as possible, so that all fairness expectations of a suite hold together.
 
     Args:
-        frame: The data. It is never changed.
+        frame: A pandas or Spark DataFrame. It is never changed.
         suite: A GX suite, or a list of expectations.
         expectation_parameters: Values for the suite's `$PARAMETER`s.
         removal_order: A number for each row; within a cell, the lowest go first. By default
             they go at random.
+        key_columns: On Spark, columns that identify a row. Without them all columns do, which
+            is slower.
         **options: `solver`, `warm_start`, `population`, `generations`, `seed`, `preserve`,
             `min_retention`, `fail_on` and `time_limit`.
     """
-    source = _source(frame, removal_order)
+    source = _source(frame, removal_order, key_columns)
     expectations = resolve(suite, expectation_parameters)
     return remove_rows(Job(source, expectations, _options(options), "undersample"))
 
@@ -100,8 +104,14 @@ def fairest_subset(frame: Any, expectation: Expectation, keep: float, **options:
     return remove_rows(final)
 
 
-def _source(frame: Any, removal_order: ArrayLike | None = None) -> Source:
-    return PandasSource(frame, None if removal_order is None else np.asarray(removal_order))
+def _source(
+    frame: Any, removal_order: ArrayLike | None = None, key_columns: Sequence[str] | None = None
+) -> Source:
+    source = source_of_frame(frame, None if removal_order is None else np.asarray(removal_order))
+    if isinstance(key_columns, str):
+        raise ConfigError(f"key_columns must be a list, such as [{key_columns!r}].")
+    require_columns(key_columns or (), source.schema())
+    return source.for_repair(key_columns) if isinstance(source, RemoteSource) else source
 
 
 def _options(given: Mapping[str, Any]) -> RepairOptions:
@@ -115,8 +125,9 @@ def _options(given: Mapping[str, Any]) -> RepairOptions:
 
 
 def _single(frame: Any, expectation: Expectation, options: Mapping[str, Any]) -> Job:
-    settings = _options({**options, "fail_on": "info"})
-    job = Job(_source(frame), resolve(expectation), settings, "undersample")
+    options = {**options, "fail_on": "info"}
+    source = _source(frame, key_columns=options.pop("key_columns", None))
+    job = Job(source, resolve(expectation), _options(options), "undersample")
     if len(job.expectations) == 1 and not job.before[0].has_verdict:
         raise UnmeasurableError(job.before[0].summary)
     if len(job.expectations) != 1 or not job.bound or not job.demands[0].comparisons:

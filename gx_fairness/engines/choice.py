@@ -1,0 +1,33 @@
+"""The source for a frame or a GX batch. An engine's module is imported only once it is needed."""
+
+from typing import Any
+
+from great_expectations.execution_engine.sqlalchemy_batch_data import SqlAlchemyBatchData
+
+from gx_fairness.counts import Array
+from gx_fairness.engines.pandas import PandasSource
+from gx_fairness.engines.source import Source
+from gx_fairness.errors import ConfigError
+
+
+def source_of_frame(frame: Any, removal_order: Array | None = None) -> Source:
+    if not any(_is_spark_frame(each) for each in type(frame).__mro__):
+        return PandasSource(frame, removal_order)
+    if removal_order is not None:
+        raise ConfigError("removal_order needs a pandas DataFrame, as Spark's rows have no order.")
+    from gx_fairness.engines.spark import SparkSource
+
+    return SparkSource(frame)
+
+
+def source_of_batch(data: Any) -> Source:
+    if not isinstance(data, SqlAlchemyBatchData):
+        return source_of_frame(getattr(data, "dataframe", data))
+    from gx_fairness.engines.sql import SqlSource
+    from gx_fairness.engines.sql_gx import relation_of
+
+    return SqlSource(relation_of(data), data.source_schema_name)
+
+
+def _is_spark_frame(cls: type) -> bool:
+    return cls.__name__ == "DataFrame" and cls.__module__.startswith("pyspark.sql.")

@@ -1,0 +1,72 @@
+"""A Spark DataFrame as a source."""
+
+from collections.abc import Sequence
+
+from great_expectations.execution_engine import SparkDFExecutionEngine
+from pyspark.sql import DataFrame
+
+from gx_fairness.counts import Array, Counts, Grouping
+from gx_fairness.engines import spark_picking
+from gx_fairness.engines.remote import Output, RemoteSource
+from gx_fairness.engines.spark_cells import SparkCells, explaining, named
+from gx_fairness.errors import require_columns
+
+
+class SparkSource(RemoteSource):
+    def __init__(self, frame: DataFrame) -> None:
+        super().__init__()
+        self.frame = frame
+
+    @property
+    def data(self) -> DataFrame:
+        return self.frame
+
+    def schema(self) -> dict[str, str]:
+        with explaining():
+            return dict(self.frame.dtypes)
+
+    def output_at(self, table: str | None, path: str | None) -> Output:
+        from gx_fairness.engines import spark_output  # which makes sources in turn
+
+        if table is not None:
+            return spark_output.CatalogOutput(self.frame, table)
+        assert path is not None
+        return spark_output.ParquetOutput(self.frame, path)
+
+    def check_keys_path(self, path: str) -> None:
+        self.output_at(None, path).check()
+
+    def write_columns(self, columns: Sequence[str], path: str) -> None:
+        output = self.output_at(None, path)
+        try:
+            output.store(SparkSource(self.frame.select(*map(named, columns))))
+            with output.publishing():
+                pass
+        finally:
+            output.discard()
+
+    def without_rows(self) -> "SparkSource":
+        return SparkSource(self.frame.limit(0))
+
+    def _split(self, counts: Counts, kept: Array, seed: int) -> tuple["SparkSource", "SparkSource"]:
+        require_columns(self.frame.columns, self.frame.columns)  # none may share a name
+        with explaining():
+            stay, go = spark_picking.split(self.frame, counts, kept, seed, self.key_columns)
+        return SparkSource(stay), SparkSource(go)
+
+    def _weigh(self, counts: Counts, factors: Array, column: str) -> "SparkSource":
+        with explaining():
+            return SparkSource(spark_picking.weigh(self.frame, counts, factors, column))
+
+    def _count(self, grouping: Grouping) -> Counts:
+        with explaining():
+            return SparkCells(self.frame, grouping).count()
+
+    def _count_rows(self) -> int:
+        with explaining():
+            return self.frame.count()
+
+    def _engine(self) -> SparkDFExecutionEngine:
+        engine = SparkDFExecutionEngine(spark=self.frame.sparkSession, persist=False)
+        engine.load_batch_data("gx_fairness", self.frame)
+        return engine

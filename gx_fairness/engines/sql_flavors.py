@@ -1,0 +1,132 @@
+"""Where databases differ in reading values. `Flavor` is plain SQL, for those not listed here."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from gx_fairness.engines.pushdown import NUMBER, NUMBER_OR_MISSING, Expression, Kind
+
+_INTEGERS = ("tinyint", "smallint", "integer", "bigint", "hugeint")
+_KINDS: dict[str, Kind] = {
+    "boolean": "boolean",
+    **dict.fromkeys((*_INTEGERS, *(f"u{each}" for each in _INTEGERS)), "integer"),
+    **dict.fromkeys(("real", "float", "double", "double precision", "numeric", "decimal"), "float"),
+    **dict.fromkeys(("text", "varchar", "character varying", "character", "citext"), "text"),
+}
+
+
+class Flavor:
+    """A `type_name` is one of those that `type_names` gives."""
+
+    # SQLite cannot name the columns of a VALUES list.
+    names_values = True
+
+    def type_names(self, connection: sa.Connection, codes: Sequence[Any]) -> list[str]:
+        """From the type codes of a cursor's description."""
+        driver = connection.dialect.loaded_dbapi
+        known = [(getattr(driver, name, name), name.lower()) for name in ("NUMBER", "STRING")]
+        return [next((name for each, name in known if each == code), "") for code in codes]
+
+    def kind(self, type_name: str) -> Kind:
+        return "text" if type_name == "string" else "other"
+
+    def text(self, expression: Expression) -> Expression:
+        """Equal for equal values only."""
+        return sa.cast(expression, sa.String)
+
+    def label(self, column: Expression, type_name: str) -> Expression:
+        return column
+
+    def sortable(self, column: Expression, type_name: str) -> Expression:
+        return self.label(column, type_name)
+
+    def value(self, column: Expression, type_name: str) -> Expression:
+        return self.label(column, type_name)
+
+    def number(self, column: Expression, type_name: str) -> tuple[Expression, Expression | None]:
+        """The column as a double, and its text where that spells no number."""
+        if self.kind(type_name) == "text":
+            return _parsed(self.text(column))
+        return sa.cast(column, sa.Double), None
+
+
+class _Typed(Flavor):
+    """PostgreSQL and DuckDB have NaN, and collations under which unequal text is equal."""
+
+    def kind(self, type_name: str) -> Kind:
+        is_list = type_name.endswith("]")
+        return "other" if is_list else _KINDS.get(type_name.lower().partition("(")[0], "other")
+
+    def text(self, expression: Expression) -> Expression:
+        return sa.cast(expression, sa.Text).collate("C")
+
+    def label(self, column: Expression, type_name: str) -> Expression:
+        return self.text(column) if self.kind(type_name) == "text" else column
+
+    def sortable(self, column: Expression, type_name: str) -> Expression:
+        # Types such as json have no order of their own.
+        return self.text(column) if self.kind(type_name) in ("text", "other") else column
+
+    def value(self, column: Expression, type_name: str) -> Expression:
+        if self.kind(type_name) != "float":
+            return self.label(column, type_name)
+        nan = sa.cast(sa.literal_column("'NaN'"), sa.Double)
+        return sa.func.nullif(sa.cast(column, sa.Double), nan, type_=sa.Double)
+
+    def number(self, column: Expression, type_name: str) -> tuple[Expression, Expression | None]:
+        kind = self.kind(type_name)
+        if kind in ("text", "other"):
+            return _parsed(self.text(column))
+        if kind == "float":
+            return self.value(column, type_name), None
+        return sa.cast(
+            sa.cast(column, sa.Integer) if kind == "boolean" else column, sa.Double
+        ), None
+
+
+class _PostgreSql(_Typed):
+    def type_names(self, connection: sa.Connection, codes: Sequence[Any]) -> list[str]:
+        query = sa.text("SELECT format_type(code, NULL) FROM unnest(CAST(:codes AS oid[])) AS code")
+        return list(connection.scalars(query, {"codes": list(codes)}))
+
+
+class _DuckDb(_Typed):
+    def type_names(self, connection: sa.Connection, codes: Sequence[Any]) -> list[str]:
+        return [str(code) for code in codes]
+
+
+class _Sqlite(Flavor):
+    """Any column can hold any type, and a cast reads `25 years` as 25 and `old` as 0."""
+
+    names_values = False
+
+    def type_names(self, connection: sa.Connection, codes: Sequence[Any]) -> list[str]:
+        return [""] * len(codes)
+
+    def text(self, expression: Expression) -> Expression:
+        # A cast would print 1 and '1' alike, and round floats.
+        return sa.func.quote(expression, type_=sa.String).collate("binary")
+
+    def label(self, column: Expression, type_name: str) -> Expression:
+        return sa.collate(column, "binary")
+
+    def number(self, column: Expression, type_name: str) -> tuple[Expression, Expression | None]:
+        is_text = sa.func.typeof(column).in_(["text", "blob"])
+        text = sa.cast(column, sa.String)
+        lower = sa.func.lower(text, type_=sa.String)
+        finite = sa.func.replace(sa.func.replace(lower, "infinity", "inf"), "inf", "9e999")
+        number = sa.case((~is_text, column), (lower.regexp_match(NUMBER), finite))
+        stray = sa.case((~is_text, None), (~lower.regexp_match(NUMBER_OR_MISSING), text))
+        return sa.cast(number, sa.Double), stray
+
+
+def _parsed(text: Expression) -> tuple[Expression, Expression]:
+    lower = sa.func.lower(text, type_=sa.String)
+    number = sa.cast(sa.case((lower.regexp_match(NUMBER), lower)), sa.Double)
+    return number, sa.case((~lower.regexp_match(NUMBER_OR_MISSING), text))
+
+
+def flavor_of(dialect: sa.Dialect) -> Flavor:
+    flavors = {"postgresql": _PostgreSql, "duckdb": _DuckDb, "sqlite": _Sqlite}
+    return flavors.get(dialect.name, Flavor)()
