@@ -4,10 +4,13 @@ Importing this package registers its expectations and actions with GX. Only the 
 here are public.
 """
 
+from importlib import import_module
 from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
 
 from gx_fairness.actions.ledger import remediations
 from gx_fairness.actions.record import RecordAction
+from gx_fairness.actions.report import AIActReportAction
 from gx_fairness.actions.undersample import UndersampleAction
 from gx_fairness.errors import ConfigError, DataError, FairnessError, UnmeasurableError
 from gx_fairness.expectations.bias_amplification import ExpectBiasAmplificationToBeBelow
@@ -32,11 +35,38 @@ from gx_fairness.measurement import Measurement, measure
 from gx_fairness.remediation.api import fairest_subset, reweigh, tradeoff, undersample
 from gx_fairness.remediation.repair import Repair
 
+if TYPE_CHECKING:
+    from gx_fairness.models import (
+        DifferentialFairnessClassifier,
+        FairUndersampler,
+        SubgroupFairnessClassifier,
+        boundary_distance,
+        evaluate_repair,
+    )
+
 __version__ = version("gx_fairness")
 
+# These need scikit-learn, which is slow to import.
+_FROM_MODELS = (
+    "DifferentialFairnessClassifier",
+    "FairUndersampler",
+    "SubgroupFairnessClassifier",
+    "boundary_distance",
+    "evaluate_repair",
+)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _FROM_MODELS:
+        return getattr(import_module("gx_fairness.models"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
 __all__ = [
+    "AIActReportAction",
     "ConfigError",
     "DataError",
+    "DifferentialFairnessClassifier",
     "ExpectBiasAmplificationToBeBelow",
     "ExpectDifferentialFairnessToBeBelow",
     "ExpectDifferentialFairnessToSatisfyEightyPercentRule",
@@ -49,13 +79,17 @@ __all__ = [
     "ExpectSubgroupRatesToBeNear",
     "ExpectSubgroupRatesToBeStable",
     "ExpectSubgroupSharesToMatchPopulation",
+    "FairUndersampler",
     "FairnessError",
     "Measurement",
     "RecordAction",
     "Repair",
+    "SubgroupFairnessClassifier",
     "UndersampleAction",
     "UnmeasurableError",
+    "boundary_distance",
     "define_expectation",
+    "evaluate_repair",
     "fairest_subset",
     "measure",
     "register",

@@ -116,8 +116,13 @@ def bin_labels(edges: Sequence[float]) -> list[str]:
 
 
 def subgroup_name(columns: Iterable[str], labels: Iterable[Label]) -> str:
-    """A subgroup as people read it: `race=Black, sex=Female`."""
+    """A subgroup as people read it.
+
+    >>> subgroup_name(["race", "age", "sex"], ["Black", "<25", None])
+    'race=Black, age <25, sex=(missing)'
+    """
+    texts = ("(missing)" if label is None else str(label) for label in labels)
     return ", ".join(
-        f"{column}={'(missing)' if label is None else label}"
-        for column, label in zip(columns, labels, strict=True)
+        f"{column}{' ' if text.startswith(('<', '≥')) else '='}{text}"
+        for column, text in zip(columns, texts, strict=True)
     )

@@ -9,6 +9,8 @@ from pydantic import (
 )
 
 from gx_fairness.cli.config_base import ConfigPath, Section, Severity, shorthand_for
+from gx_fairness.cli.evaluation_settings import Evaluate
+from gx_fairness.cli.report_settings import Report
 from gx_fairness.remediation.reweighing import DEFAULT_WEIGHT_COLUMN
 from gx_fairness.solvers.options import RepairOptions
 
@@ -73,6 +75,8 @@ class Remediate(Section):
     """The columns that identify a row."""
     removed_keys: ConfigPath | None = None
     """A file for the keys of the rows that were removed."""
+    pick: Literal["random", "boundary"] = "random"
+    """Which rows of a cell go: any, or those nearest a model's decision boundary first."""
     solver: Literal["ga", "exact"] = "ga"
     warm_start: bool = RepairOptions.warm_start
     population: Annotated[int, Field(ge=4, le=100_000)] = RepairOptions.population
@@ -115,9 +119,20 @@ class Config(Section):
     remediate: Remediate | None = None
     history: ConfigPath | None = None
     """The folder of run records."""
+    report: Annotated[Report, shorthand_for("output")] | None = None
+    evaluate: Evaluate | None = None
 
     @model_validator(mode="after")
     def _one_suite(self) -> "Config":
         if (self.expectations is None) == (self.suite is None):
             raise ValueError("give either expectations or suite")
+        trains = self.evaluate or (self.remediate and self.remediate.pick == "boundary")
+        if trains and self.data and (self.data.path is None or self.data.engine != "pandas"):
+            raise ValueError(
+                "evaluate and pick: boundary train models, so they need a file in memory"
+            )
+        if self.evaluate and self.remediate and self.remediate.method == "reweigh":
+            raise ValueError(
+                "evaluate measures undersampling, so it cannot go with method: reweigh"
+            )
         return self

@@ -18,10 +18,16 @@ from gx_fairness.remediation.repair import Repair
 
 @dataclass(frozen=True)
 class Needs:
-    """`columns` is None if the suite may read any. `labels` are those whose values are labels."""
+    """`columns` is None if the suite may read any; `named` are those that it names anyway.
+
+    `labels` are the columns whose values are labels; without a `required` one there is no run.
+    """
 
     columns: Collection[str] | None = None
     labels: Collection[str] = ()
+    named: Collection[str] = ()
+    required: Collection[str] = ()
+    hidden_from_models: Collection[str] = ()
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
 """Writing a DataFrame to a file, in the format that the file's name asks for."""
 
 import hashlib
+import json
 from dataclasses import dataclass
+from gzip import compress
 from pathlib import Path
 
 import pandas as pd
@@ -9,6 +11,7 @@ import pyarrow as pa
 
 from gx_fairness.atomic import replacing
 from gx_fairness.errors import ConfigError, DataError, import_extra, listing
+from gx_fairness.labels import to_label
 
 _FORMATS = {
     ".csv": "csv",
@@ -41,6 +44,10 @@ def format_of(path: Path) -> str:
     raise ConfigError(f"Cannot tell the format of {path}. Use one of: {listing(_FORMATS)}.")
 
 
+def holds_table(path: Path) -> bool:
+    return path.name.lower().endswith(tuple(ending for ending in _FORMATS if ending != ".txt"))
+
+
 def is_tab_separated(path: Path) -> bool:
     return ".tsv" in path.name.lower()
 
@@ -61,12 +68,22 @@ def write_frame(frame: pd.DataFrame, path: Path, style: CsvStyle | None = None) 
             elif kind == "parquet":
                 frame.to_parquet(file)
             elif kind == "jsonl":
-                options = {"date_format": "iso", "orient": "records"}
-                frame.to_json(file, lines=True, double_precision=15, compression=gzip, **options)
+                lines = "".join(map(_json_line, frame.to_dict("records"))).encode()
+                file.write(compress(lines, mtime=0) if gzip else lines)
             else:
                 _write_workbook(frame, file)
         except (pa.ArrowException, ValueError) as error:
             raise DataError(f"Cannot write {path}: {error}") from error
+
+
+def _json_line(row: dict[str, object]) -> str:
+    """pandas' own writer rounds floats."""
+
+    def encode(cell: object) -> object:
+        return cell.tolist() if hasattr(cell, "tolist") else to_label(cell)
+
+    cells = {name: None if pd.isna(cell) is True else cell for name, cell in row.items()}
+    return json.dumps(cells, ensure_ascii=False, default=encode) + "\n"
 
 
 def _write_workbook(frame: pd.DataFrame, file: object) -> None:

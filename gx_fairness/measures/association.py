@@ -80,9 +80,10 @@ def _positions(panel: Panel, column: int) -> Array:
     """Where each subgroup stands on a column's scale; NaN if the column has none."""
     groups = panel.column_groups[column]
     if groups.max() <= 1:
-        return groups.astype(float)
+        return np.asarray(groups, dtype=float)
     numbers = [as_number(each) for each in panel.table.protected[column].identities]
-    return np.array(numbers, dtype=float)[panel.table.codes[panel.units, column]]
+    scale = np.array(numbers, dtype=float)
+    return np.asarray(scale[panel.table.codes[panel.units, column]])
 
 
 def _mutual_information(mass: Array) -> Array:

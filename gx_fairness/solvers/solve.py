@@ -114,10 +114,18 @@ def _bound(problem: Problem, deadline: float, tick: Tick, only_bound: bool) -> A
     dimensions = dimensions_of(problem)
     linear = [each for each in problem.constraints if is_exactly_linear(each)]
     has_shares = any(map(_is_about_shares, linear))
-    if len(dimensions) == 1 and not has_shares:
-        solver = BandSolver(problem, dimensions[0], deadline)
+    # One band's optimum bounds the whole, and often meets the other constraints as well.
+    for dimension in sorted(dimensions, key=lambda each: -each.part.shape[0])[:1]:
+        solver = BandSolver(problem, dimension, deadline)
         if solver.applies:
-            return solver.solve(tick)
+            answer = solver.solve(tick)
+            alone = len(dimensions) == 1 and not has_shares
+            if (
+                alone
+                or answer.bound is None
+                or (answer.kept is not None and problem.holds(answer.kept))
+            ):
+                return answer
     if not dimensions and not has_shares:
         return Answer(None, int(problem.available.sum()) - 1)
     from gx_fairness.solvers.boxes import BoxSolver  # scipy.optimize is slow to import

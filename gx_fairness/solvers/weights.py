@@ -74,23 +74,41 @@ def _fitted(demands: Sequence[Demand], distance: float) -> Array:
     """Iterative proportional fitting: fitting one panel can disturb another."""
     factors = np.ones(len(demands[0].counts.cells))
     panels = [
-        (comparison, panel)
+        (comparison, panel, _centre(panel, demands))
         for demand in demands
         for comparison in demand.comparisons
         for panel in comparison.panels
     ]
     for _ in range(_PASSES):
         before = factors.copy()
-        for comparison, panel in panels:
+        for comparison, panel, centre in panels:
             cells, group, outcome = panel_cells(panel)
-            scale = _correction(comparison, panel, scaled_mass(panel, factors), distance)
+            scale = _correction(comparison, centre, scaled_mass(panel, factors), distance)
             factors[cells] *= scale[group, outcome]
         if np.allclose(factors, before, rtol=1e-14, atol=0):
             break
     return factors
 
 
-def _correction(comparison: Comparison, panel: Panel, mass: Array, distance: float) -> Array:
+def _centre(panel: Panel, demands: Sequence[Demand]) -> Array:
+    """The overall rates, unless a check expects a rate of the same outcome."""
+    own = panel.table.outcomes.report, panel.table.settings.outcome_column
+    for demand in demands:
+        measure = demand.check.measure if isinstance(demand.check, RateCheck) else None
+        other = demand.subgroups.outcomes.report, demand.check.settings.outcome_column
+        if isinstance(measure, RateDistance) and measure.expected_rate is not None and own == other:
+            return np.array([measure.expected_rate, 1 - measure.expected_rate])
+    # A stratum keeps its own rate, unless another check compares across strata.
+    pooled = any(
+        isinstance(each.check, RateCheck) and not each.check.settings.confounders
+        for each in demands
+    )
+    table = panel.table
+    mass = table.mass[table.compared, :, 0] if pooled else panel.mass
+    return np.asarray(mass.sum(axis=0) / mass.sum())
+
+
+def _correction(comparison: Comparison, centre: Array, mass: Array, distance: float) -> Array:
     """The factor for each group and class."""
     size = mass.sum(axis=1, keepdims=True)
     measure = comparison.measure
@@ -99,9 +117,6 @@ def _correction(comparison: Comparison, panel: Panel, mass: Array, distance: flo
         shares = size / size.sum()
         raised = np.maximum(shares, least[:, None])
         return np.broadcast_to(divide(raised / raised.sum(), shares), mass.shape)
-    centre = panel.mass.sum(axis=0) / panel.mass.sum()
-    if isinstance(measure, RateDistance) and measure.expected_rate is not None:
-        centre = np.array([measure.expected_rate, 1 - measure.expected_rate])
     rates = divide(mass, size)
     away = abs(rates - centre).max(axis=1, keepdims=True)
     target = centre + (rates - centre) * divide(np.minimum(away, distance), away)

@@ -1,0 +1,73 @@
+"""The `gx-fairness` command."""
+
+import functools
+import io
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Annotated, Any
+
+import typer
+
+from gx_fairness.cli.commands.check import check, run
+from gx_fairness.cli.commands.demo import demo
+from gx_fairness.cli.commands.history import baseline, history
+from gx_fairness.cli.commands.init import init
+from gx_fairness.cli.commands.report import report
+from gx_fairness.cli.commands.schema import schema
+from gx_fairness.cli.gate import COULD_NOT_JUDGE, explain_failure
+from gx_fairness.cli.terminal import complain
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+def _without_traceback(command: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(command)
+    def guarded(*arguments: Any, **options: Any) -> None:
+        try:
+            command(*arguments, **options)
+        except typer.Exit:
+            raise
+        except Exception as error:
+            complain(explain_failure(error))
+            raise typer.Exit(COULD_NOT_JUDGE) from error
+
+    return guarded
+
+
+for each in (init, check, run, history, baseline, report, schema, demo):
+    app.command()(_without_traceback(each))
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"gx-fairness {version('gx_fairness')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Check data for discrimination across several protected attributes at once.
+
+    Exit codes: 0 passed, 1 failed, 2 could not judge.
+    """
+
+
+def main() -> None:
+    os.environ.setdefault("GX_ANALYTICS_ENABLED", "false")
+    if not os.environ.get("GX_FAIRNESS_DEBUG"):
+        # What GX logs about a failure reaches the user through the results.
+        logging.getLogger("great_expectations").setLevel(logging.CRITICAL + 1)
+        warnings.simplefilter("ignore")
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a scheduler's locale may lack ψ
+    app()

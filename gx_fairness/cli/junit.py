@@ -1,0 +1,59 @@
+"""A run as JUnit XML, which CI systems show as a list of tests."""
+
+import re
+from xml.etree import ElementTree
+
+from gx_fairness.cli.gate import Run
+from gx_fairness.cli.terminal import escape_controls
+from gx_fairness.expectations.results import CheckResult
+
+
+def to_junit(run: Run) -> str:
+    """It has failures or errors just when the exit code is not 0, so a repaired run passes."""
+    suite = ElementTree.Element("testsuite", name=_text(run.name or "gx-fairness"))
+    repair = run.delivery.repair if run.delivery else None
+    results = repair.results if repair and repair.status == "repaired" else run.results
+    for number, result in enumerate(results, 1):
+        _case(
+            suite,
+            f"{number}. {result.title}",
+            _tag(result, run.fail_on),
+            result.verdict,
+            result.summary,
+        )
+    if repair:
+        _case(suite, "Repair", None if repair.success else "failure", repair.status, repair.summary)
+    if run.error:
+        _case(suite, "Run", "error", "error", run.error)
+    suite.set("tests", str(len(suite)))
+    for name, tag in ("failures", "failure"), ("errors", "error"), ("skipped", "skipped"):
+        suite.set(name, str(len(suite.findall(f"*/{tag}"))))
+    root = ElementTree.Element("testsuites")
+    root.append(suite)
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
+
+
+def _tag(result: CheckResult, fail_on: str) -> str | None:
+    if result.verdict == "pass":
+        return None
+    if result.success or not result.binds(fail_on):
+        return "skipped"
+    return "failure" if result.has_verdict else "error"
+
+
+def _case(
+    suite: ElementTree.Element, name: str, tag: str | None, verdict: str, summary: str
+) -> None:
+    case = ElementTree.SubElement(
+        suite, "testcase", classname=suite.attrib["name"], name=_text(name)
+    )
+    message = _text(f"{verdict}: {summary}")
+    if tag:
+        ElementTree.SubElement(case, tag, message=message)
+    ElementTree.SubElement(case, "system-out").text = message
+
+
+def _text(text: str) -> str:
+    """XML cannot hold control characters or these two, even escaped."""
+    return re.sub("[\ufffe\uffff]", "\ufffd", escape_controls(text))

@@ -1,0 +1,162 @@
+"""From the config's entries, or a stored suite, to expectations. None is ever dropped."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from great_expectations.core.suite_parameters import is_suite_parameter
+from great_expectations.expectations.expectation import Expectation
+from great_expectations.expectations.registry import (
+    get_expectation_impl,
+    list_registered_expectation_implementations,
+)
+from great_expectations.util import camel_to_snake
+from pydantic.v1 import ValidationError
+
+from gx_fairness.cli.inputs import Needs
+from gx_fairness.errors import ConfigError, did_you_mean
+from gx_fairness.expectations.base import SHARED_FIELDS, FairnessExpectation
+from gx_fairness.expectations.baseline import BaselineExpectation
+from gx_fairness.measures.settings import Settings
+
+DEFAULT_KEYS = (*SHARED_FIELDS, "smoothing")
+_GROUPED = (
+    "protected_columns",
+    "confounder_columns",
+    "outcome_column",
+    "prediction_column",
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """An expectation, and the file that it names as its own baseline."""
+
+    expectation: Expectation
+    baseline: str | None = None
+
+
+def stored_suite(path: Path) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    """A GX suite's expectations in the config's form, and its parameters."""
+    try:
+        suite = json.loads(path.read_text(encoding="utf-8-sig"))
+        entries = [
+            {
+                **entry.get("kwargs", {}),
+                **{k: v for k, v in entry.items() if k not in ("kwargs", "id")},
+            }
+            for entry in suite["expectations"]
+        ]
+        return entries, dict(suite.get("suite_parameters") or {})
+    except OSError as error:
+        raise ConfigError(f"Cannot read {path}: {error.strerror}.") from error
+    except ValueError as error:
+        raise ConfigError(f"{path} is not JSON: {error}.") from error
+    except (KeyError, TypeError, AttributeError) as error:
+        raise ConfigError(f"{path} is not a GX suite with a list of `expectations`.") from error
+
+
+def build(
+    entry: Mapping[str, Any], defaults: Mapping[str, Any], parameters: Mapping[str, Any]
+) -> Entry:
+    given = {key: _filled(value, parameters) for key, value in entry.items() if key != "type"}
+    kind = _class_named(entry.get("type"))
+    baseline = None
+    if issubclass(kind, FairnessExpectation):
+        given = {**_applicable(kind, given, defaults), **given}
+    if issubclass(kind, BaselineExpectation):
+        if isinstance(given.get("baseline"), str):
+            baseline = given.pop("baseline")
+        given.setdefault(kind.baseline_field, None)
+    try:
+        return Entry(kind(**given), baseline)
+    except ValidationError as error:
+        raise ConfigError(" ".join(_complaints(kind, error))) from error
+
+
+def _class_named(name: object) -> type[Expectation]:
+    known = list_registered_expectation_implementations()
+    if not isinstance(name, str):
+        raise ConfigError("It needs a `type`.")
+    if camel_to_snake(name) not in known:
+        hint = did_you_mean(camel_to_snake(name), known)
+        raise ConfigError(
+            f"There is no expectation {name!r}.{hint} "
+            "If a module defines it, list that in `imports`."
+        )
+    return get_expectation_impl(camel_to_snake(name))
+
+
+def _filled(value: Any, parameters: Mapping[str, Any]) -> Any:
+    if not is_suite_parameter(value):
+        return value
+    name = value["$PARAMETER"]
+    if name not in parameters:
+        raise ConfigError(f"$PARAMETER {name!r} has no value. Set it under `parameters`.")
+    return parameters[name]
+
+
+def _applicable(
+    kind: type[FairnessExpectation], given: Mapping[str, Any], defaults: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The defaults that this expectation can honour."""
+    own = {k: v for k, v in defaults.items() if k in kind.__fields__ and k not in kind.refuses}
+    merged = {**own, **given}
+    if merged.get("confidence") is None and "confidence" in given:
+        own.pop("on_inconclusive", None)
+    if merged.get("measure") == "subgroup_fairness":
+        own.pop("smoothing", None)
+    if isinstance(own.get("bins"), dict):
+        values = [merged.get(key) for key in _GROUPED]
+        grouped = [name for each in values for name in (each if isinstance(each, list) else [each])]
+        own["bins"] = {k: v for k, v in own["bins"].items() if k in grouped} or None
+    return own
+
+
+def _complaints(kind: type[Expectation], error: ValidationError) -> Iterator[str]:
+    """One for each field; pydantic makes one for each type that the field allows."""
+    first = {each["loc"][0]: each for each in reversed(error.errors())}
+    for field, each in reversed(first.items()):
+        if each["type"] == "value_error.extra":
+            yield f"There is no field {field!r}.{did_you_mean(field, kind.__fields__)}"
+        elif field == "__root__":
+            yield each["msg"]
+        elif each["type"] == "type_error.enum":
+            values = ", ".join(option.value for option in each["ctx"]["enum_values"])
+            yield f"{field} must be one of {values}."
+        else:
+            yield f"{field}: {each['msg']}."
+
+
+def needs_of(expectations: list[Expectation], more: list[str]) -> Needs:
+    required: list[str] = []
+    named, labels, reads_any = list(more), [], False
+    for expectation in expectations:
+        kwargs = expectation.configuration.kwargs
+        in_condition = list(_condition_columns(kwargs.get("row_condition")))
+        if isinstance(expectation, FairnessExpectation):
+            settings: Settings = expectation.to_check().settings
+            own = settings.grouping.columns
+            required += own
+            labels += [key.column for key in settings.grouping.keys if key.kind == "label"]
+        else:
+            own = [kwargs[key] for key in ("column", "column_A", "column_B") if key in kwargs]
+            own += kwargs.get("column_list") or []
+        named += filter(None, own + in_condition)
+        reads_any |= not own or None in in_condition
+    return Needs(None if reads_any else named, labels, named, required)
+
+
+def _condition_columns(condition: Any) -> Iterator[Any]:
+    """The columns that a row condition reads; None where they cannot be told."""
+    if condition is None:
+        return
+    if isinstance(condition, dict) and "conditions" in condition:
+        for each in condition["conditions"]:
+            yield from _condition_columns(each)
+    elif isinstance(condition, dict) and condition.get("type") in ("comparison", "nullity"):
+        yield condition["column"]["name"]
+    else:
+        yield None

@@ -1,0 +1,189 @@
+"""What the commands show people."""
+
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from gx_fairness.cli.gate import COULD_NOT_JUDGE, PASSED, Run
+from gx_fairness.expectations.results import CheckResult
+from gx_fairness.measures.check import show
+from gx_fairness.remediation.repair import Repair
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_LOG_WIDTH = 140
+_MOST_REMOVALS = 8
+STYLES = {
+    "pass": "green",
+    "passed": "green",
+    "fail": "bold red",
+    "failed": "bold red",
+    "inconclusive": "yellow",
+    "unmeasurable": "bold magenta",
+    "error": "bold magenta",
+}
+
+
+def escape_controls(text: str) -> str:
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def literal(text: object, style: str = "") -> Text:
+    """Users' text, as neither markup nor terminal commands."""
+    return Text(escape_controls(str(text)), style=style)
+
+
+class Screen:
+    def __init__(self, stderr: bool = False) -> None:
+        is_terminal = (sys.stderr if stderr else sys.stdout).isatty()
+        self.console = Console(stderr=stderr, width=None if is_terminal else _LOG_WIDTH)
+
+    def say(self, text: object = "", style: str = "") -> None:
+        """Logs get whole lines, so that they can be searched."""
+        self.console.print(literal(text, style), soft_wrap=not self.console.is_terminal)
+
+    def table(
+        self, headers: Sequence[str], rows: Iterable[Sequence[object]], right: Sequence[int] = ()
+    ) -> None:
+        table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+        for index, header in enumerate(headers):
+            table.add_column(
+                literal(header), justify="right" if index in right else "left", overflow="fold"
+            )
+        for row in rows:
+            table.add_row(*(cell if isinstance(cell, Text) else literal(cell) for cell in row))
+        self.console.print(table)
+
+    def run(self, run: Run) -> None:
+        if run.results:
+            self.say(f"Checked {run.data.source}", "bold")
+            self._results(run.results)
+        for result in run.results:
+            if result.verdict != "pass" and (result.has_verdict or not result.binds(run.fail_on)):
+                title = "" if result.is_fairness else f"{result.title}. "
+                self.say(f"{title}{result.summary}\n")
+        self._data_notes(run.results)
+        if run.delivery:
+            self._repair(run.delivery.repair)
+        if run.evaluation:
+            self._evaluation(run.evaluation)
+        for kind, paths in run.written.items():
+            for path in paths:
+                self.say(f"{kind.capitalize()}: {path}")
+        self._verdict(run)
+
+    def _results(self, results: Sequence[CheckResult]) -> None:
+        headers = ["Check", "Verdict", "Value", "Limit", "Worst off"]
+        self.table(headers, map(_result_row, results), right=(2, 3))
+
+    def _data_notes(self, results: Sequence[CheckResult]) -> None:
+        notes = []
+        for result in results:
+            for merge in result.details.get("merged_labels", []):
+                spellings = ", ".join(map(repr, merge["spellings"]))
+                notes.append(f"Counted as one label in {merge['column']!r}: {spellings}.")
+            rows = result.details.get("rows")
+            if result.verdict == "pass" and rows and rows["left_out"]:
+                why = ", ".join(
+                    f"{k.replace('_', ' ')}: {n:,}" for k, n in rows["left_out"].items()
+                )
+                unjudged = rows["total"] - rows["used"]
+                notes.append(f"{unjudged:,} of {rows['total']:,} rows were not judged ({why}).")
+        for note in list(dict.fromkeys(notes))[:_MOST_REMOVALS]:
+            self.say(note, "dim")
+
+    def _repair(self, repair: Repair) -> None:
+        self.say(f"Repair: {repair.status.replace('_', ' ')}", "bold")
+        self.say(repair.summary)
+        removed = repair.details.get("removed") if repair.success else None
+        if not removed:
+            self.say()
+            return
+        rows = [
+            [
+                each["name"],
+                f"{each['size']:,}",
+                f"{each['removed']:,}",
+                f"{each['removed'] / each['size']:.1%}",
+                ", ".join(name for name, count in each["by_outcome"].items() if count),
+            ]
+            for each in removed[:_MOST_REMOVALS]
+        ]
+        if len(removed) > _MOST_REMOVALS:
+            rest = removed[_MOST_REMOVALS:]
+            totals = (f"{sum(each[key] for each in rest):,}" for key in ("size", "removed"))
+            rows.append([f"{len(rest):,} more", *totals, "", ""])
+        self.table(["Subgroup", "Rows", "Removed", "Share", "Outcome"], rows, right=(1, 2, 3))
+
+    def _evaluation(self, evaluation: dict[str, Any]) -> None:
+        self.say(f"Models on untouched test rows, mean of {evaluation['trials']} splits", "bold")
+        metrics = {"auroc": "AUROC", "accuracy": "Accuracy", "intersectional_disparity": "ψ"}
+        rows = [
+            [each["model"], data, *(show(each[data][name]["mean"]) for name in metrics)]
+            for each in evaluation["models"]
+            for data in ("original", "repaired")
+        ]
+        self.table(["Model", "Trained on", *metrics.values()], rows, right=(2, 3, 4))
+
+    def _verdict(self, run: Run) -> None:
+        if run.exit_code == COULD_NOT_JUDGE:
+            unjudged = [
+                r.summary for r in run.results if not r.has_verdict and r.binds(run.fail_on)
+            ]
+            for message in dict.fromkeys(filter(None, [*unjudged, run.error])):
+                complain(message)
+            return
+        if run.exit_code != PASSED:
+            self.say("FAILED", STYLES["fail"])
+            return
+        repaired = run.delivery is not None and run.delivery.repair.status == "repaired"
+        results = run.delivery.repair.results if run.delivery and repaired else run.results
+        doubts = sum(result.verdict == "inconclusive" for result in results)
+        minor = sum(not result.success for result in results)
+        remarks = [
+            "the input failed; the repaired output passes" * repaired,
+            f"{doubts} inconclusive" * bool(doubts),
+            f"{minor} failed below severity {run.fail_on}" * bool(minor),
+        ]
+        remark = "; ".join(filter(None, remarks))
+        self.say(f"PASSED ({remark})" if remark else "PASSED", "bold green")
+
+
+def complain(message: str) -> None:
+    Screen(stderr=True).say(f"Error: {message}", "red")
+
+
+def _result_row(result: CheckResult) -> list[object]:
+    measure = result.details.get("measure")
+    threshold = measure["threshold"] if measure else None
+    limit = f"{'≥' if measure['higher_is_fairer'] else '≤'} {show(threshold)}" if measure else ""
+    verdict: str = result.verdict
+    if result.severity != "critical" and verdict != "pass":
+        verdict += f" ({result.severity})"
+    value = result.observed_value
+    shown = str(value) if isinstance(value, bool) else show(value, threshold)
+    return [
+        result.title,
+        literal(verdict, STYLES[result.verdict]),
+        shown,
+        limit,
+        _worst_off(result),
+    ]
+
+
+def _worst_off(result: CheckResult) -> str:
+    details = result.details
+    if gone := [each["name"] for each in details.get("lost", [])] or details.get("vanished"):
+        return str(gone[0])
+    if shares := details.get("shares"):
+        return str(min(shares, key=lambda each: each["ratio"])["name"])
+    if pair := details.get("worst_pair"):
+        worst = pair["high" if pair["outcome"] == "unfavorable" else "low"]
+        rate = 1 - worst["rate"] if pair["outcome"] == "unfavorable" else worst["rate"]
+        return f"{worst['name']} ({rate:.1%})"
+    return str(details.get("drifted") or "")

@@ -1,0 +1,76 @@
+"""The pinned baseline: a copy of one accepted run record, which holds the counts of its input."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from pydantic import ValidationError
+
+from gx_fairness.atomic import write_text
+from gx_fairness.errors import DataError
+from gx_fairness.expectations.baseline import BaselineExpectation
+from gx_fairness.expectations.results import CheckResult
+from gx_fairness.history.record import RunRecord
+
+# Counts can serve as a baseline only where these settings, which say what was counted, agree.
+_DEFINING = (
+    "bins",
+    "outcome_column",
+    "missing_protected",
+    "exact_labels",
+    "row_condition",
+    "favorable_outcome",
+    "criterion",
+    "prediction_column",
+    "favorable_prediction",
+    "probability_column",
+    "weight_column",
+)
+
+
+def _path(folder: Path, dataset: str) -> Path:
+    return folder / "baselines" / f"{quote(dataset, safe='')}.json"
+
+
+def has_counts(result: CheckResult) -> bool:
+    """Whether the result lists whole subgroups, from data that could be read."""
+    details = result.details
+    readable = result.has_verdict or "needs_baseline" in details or "vanished" in details
+    settings = details.get("settings", {})
+    whole = not settings.get("confounder_columns") and "column_aggregate" not in settings
+    return bool(readable and whole and details.get("subgroups"))
+
+
+def accept(record: RunRecord, folder: Path, dataset: str) -> Path:
+    if not any(map(has_counts, record.results)):
+        raise DataError(f"Run {record.id} measured no subgroups, so it cannot be a baseline.")
+    write_text(_path(folder, dataset), record.model_dump_json() + "\n")
+    return _path(folder, dataset)
+
+
+def accepted(folder: Path, dataset: str) -> RunRecord | None:
+    path = _path(folder, dataset)
+    try:
+        return RunRecord.model_validate_json(path.read_bytes())
+    except FileNotFoundError:
+        return None
+    except (OSError, ValidationError) as error:
+        raise DataError(
+            f"The baseline {path} cannot be read. Restore it, or accept a run with "
+            "`gx-fairness baseline CONFIG`."
+        ) from error
+
+
+def subgroups_for(
+    expectation: BaselineExpectation, record: RunRecord
+) -> list[Mapping[str, Any]] | None:
+    """The record's counts of what this expectation counts, if it has them."""
+    wanted = expectation.echo()
+    for result in filter(has_counts, record.results):
+        settings = result.details["settings"]
+        if set(settings["protected_columns"]) == set(wanted["protected_columns"]) and all(
+            settings.get(key) == wanted[key] for key in _DEFINING if key in wanted
+        ):
+            return list(result.details["subgroups"])
+    return None

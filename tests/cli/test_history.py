@@ -1,0 +1,81 @@
+"""`history` and `baseline`."""
+
+from pathlib import Path
+
+import pytest
+
+from gx_fairness.history import store
+from tests.cli.conftest import PSI, UNFAIR
+from tests.support import groups
+
+STABLE = {"type": "expect_subgroup_rates_to_be_stable", "threshold": 0.05}
+LOST = {"type": "expect_no_subgroup_to_be_lost"}
+
+
+def night(cli, frame, **keys):
+    cli.configure(frame, **{"expectations": [STABLE, LOST], "history": "history"} | keys)
+    return cli("run", "fairness.yml")
+
+
+def test_a_baseline_is_pinned_so_slow_drift_adds_up(cli):
+    first = night(cli, groups(a=(50, 100), b=(50, 100)))
+    assert (first.exit_code, "gx-fairness baseline" in first.stderr) == (2, True)
+    assert cli("baseline", "fairness.yml").exit_code == 0
+    codes = [night(cli, groups(a=(50, 100), b=(hits, 100))).exit_code for hits in (48, 46, 44)]
+    assert codes == [0, 0, 1]
+    (dataset,) = cli.json("history")[1]["datasets"]
+    assert dataset["checks"][0]["failing_since"]["run"] == dataset["runs"][3]["run"]
+
+
+def test_a_vanished_subgroup_fails_until_a_new_baseline_is_accepted(cli):
+    night(cli, groups(a=(50, 100), b=(50, 100), c=(50, 100)))
+    cli("baseline", "fairness.yml")
+    changed = groups(a=(50, 100), b=(50, 100), d=(5, 10))
+    assert [night(cli, changed).exit_code for _ in range(2)] == [1, 1]
+    shown = cli("history", "fairness.yml").stdout
+    assert (shown.count("Vanished: g=c."), shown.count("Appeared: g=d.")) == (1, 1)
+    cli("baseline", "fairness.yml")
+    assert night(cli, changed).exit_code == 0
+
+
+def test_a_baseline_holds_the_input_and_not_its_repair(cli):
+    remediate = {"output": "fair.csv"}
+    assert night(cli, UNFAIR, expectations=[PSI], remediate=remediate).exit_code == 0
+    cli("baseline", "fairness.yml")
+    night(cli, UNFAIR)
+    assert cli.json()[1]["results"][0]["observed_value"] == 0
+
+
+def test_a_baseline_of_another_outcome_is_not_used(cli):
+    night(cli, UNFAIR)
+    cli("baseline", "fairness.yml")
+    assert "no baseline yet" in night(cli, UNFAIR, favorable_outcome=0).stderr
+
+
+@pytest.mark.parametrize(
+    "keys", [{"baseline": "old.csv"}, {"expectations": [STABLE | {"baseline": "old.csv"}]}]
+)
+def test_a_baseline_from_a_file(cli, keys):
+    UNFAIR.to_csv("old.csv", index=False)
+    assert night(cli, UNFAIR, **keys).exit_code == 0
+    assert night(cli, groups(a=(50, 100), b=(35, 100)), **keys).exit_code == 1
+
+
+def test_a_run_that_errs_is_recorded_but_is_no_baseline(cli):
+    assert night(cli, None, data="gone.csv").exit_code == 2
+    (record,) = store.load(Path("history")).records
+    assert (record.status, record.error) == ("error", "There is no file gone.csv.")
+    assert "cannot be a baseline" in cli("baseline", "fairness.yml").stderr
+
+
+def test_damage_is_named(cli):
+    night(cli, UNFAIR)
+    cli("baseline", "fairness.yml")
+    Path("history/torn.json").write_text('{"format_version": 1, "id"')
+    Path("history/later.json").write_text('{"format_version": 2}')
+    result = cli("history", "fairness.yml")
+    assert (result.exit_code, "1 of 1 runs" in result.stdout) == (0, True)
+    assert "torn.json: it is damaged" in result.stderr
+    assert "later.json: it has format version 2" in result.stderr
+    Path("history/baselines/fairness.json").write_text("")
+    assert night(cli, UNFAIR).exit_code == 2

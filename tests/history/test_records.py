@@ -1,0 +1,101 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from gx_fairness.history import baseline, store
+from gx_fairness.history.timeline import timelines
+from tests.cli.conftest import Workspace
+from tests.support import ROOT, groups
+
+VERSION_1 = Path(__file__).parent / "version_1"
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork")
+
+# Forking after the slow import lets the runs truly overlap.
+AT_ONCE = """
+import os
+from gx_fairness.cli.app import app
+children = []
+for _ in range(20):
+    if not (child := os.fork()):
+        os._exit(app(["run", "fairness.yml"], standalone_mode=False) or 0)
+    children.append(child)
+assert not any(os.waitpid(child, 0)[1] for child in children)
+"""
+# Dies just before its nth step of writing, with the file in hand cut in half.
+KILLED_AT_EACH_STEP = """
+import itertools, os, shutil, signal
+from gx_fairness.cli.app import app
+for step in itertools.count():
+    if not (child := os.fork()):
+        steps, sync = itertools.count(), os.fsync
+        def die(file):
+            if next(steps) == step:
+                os.ftruncate(file, os.fstat(file).st_size // 2)
+                os.kill(os.getpid(), signal.SIGKILL)
+            sync(file)
+        os.fsync = die
+        os._exit(app(["run", "fairness.yml"], standalone_mode=False) or 0)
+    status = os.waitpid(child, 0)[1]
+    shutil.copytree("out", f"after-{step}-{status}")
+    if not status:
+        break
+"""
+
+
+def configured(folder):
+    Workspace(folder).configure(remediate={"output": "out/fair.csv"}, history="out/history")
+
+
+def run_script(script, folder):
+    subprocess.run([sys.executable, "-c", script], cwd=folder, check=True, capture_output=True)
+
+
+def test_a_version_1_record_opens_whole():
+    (path,) = VERSION_1.glob("*.json")
+    history = store.load(VERSION_1)
+    assert history.damaged == []
+    assert json.loads(history.records[0].model_dump_json()) == json.loads(path.read_text("utf-8"))
+    assert timelines(history.records)[0]["checks"][1]["failing_since"] is not None
+    assert baseline.has_counts(history.records[0].results[1])
+
+
+@posix_only
+def test_twenty_runs_at_once(tmp_path):
+    configured(tmp_path)
+    run_script(AT_ONCE, tmp_path)
+    history = store.load(tmp_path / "out/history")
+    assert (len(history.records), history.damaged) == (20, [])
+    assert len(pd.read_csv(tmp_path / "out/fair.csv")) == history.records[0].repair["rows_kept"]
+
+
+@posix_only
+def test_a_kill_leaves_nothing_half_written(tmp_path):
+    configured(tmp_path)
+    (tmp_path / "out").mkdir()
+    earlier = groups(a=(1, 2), b=(1, 2))
+    earlier.to_csv(tmp_path / "out/fair.csv", index=False)
+    run_script(KILLED_AT_EACH_STEP, tmp_path)
+    whole = {earlier.to_csv(index=False), (tmp_path / "out/fair.csv").read_text()}
+    killed = sorted(tmp_path.glob(f"after-*-{signal.SIGKILL:d}"))
+    assert len(killed) == 4  # the manifest, the output, the record, and the manifest again
+    for folder in killed:
+        assert (folder / "fair.csv").read_text() in whole
+        assert store.load(folder / "history").damaged == []
+    for folder in killed[1:]:
+        assert json.loads((folder / "fair.csv.manifest.json").read_text())["status"] == "running"
+
+
+def test_thirty_nights(tmp_path):
+    script = ROOT / "examples/thirty_nights.py"
+    shown = subprocess.check_output([sys.executable, script, tmp_path], text=True, encoding="utf-8")
+    (dataset,) = timelines(store.load(tmp_path).records)
+    alarms = [[alarm["time"][:10] for alarm in check["alarms"]] for check in dataset["checks"]]
+    assert alarms == [["2026-04-20"], ["2026-04-25"]]
+    assert "sex=female, age_group=young went from" in dataset["checks"][0]["alarms"][0]["summary"]
+    assert "2026-04-25 02:00  Vanished: sex=male, age_group=older." in shown

@@ -1,0 +1,50 @@
+"""The examples on pandas. Those on other engines, reports and models are run beside their code."""
+
+import runpy
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from tests.support import ROOT
+
+
+@pytest.fixture
+def example(tmp_path, monkeypatch, capsys):
+    def run(name, *arguments):
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.syspath_prepend(ROOT / "examples")
+        monkeypatch.setattr(sys, "argv", [name, *arguments])
+        runpy.run_path(ROOT / "examples" / f"{name}.py")
+        return capsys.readouterr().out
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "name", ["gate_and_repair", "measure_and_choose", "own_measure", "ready_made_suite"]
+)
+def test_the_example_repairs_its_data(example, name):
+    assert "repaired: Removed" in example(name)
+
+
+def test_gx_notifies_beside_our_actions(example, tmp_path):
+    received = []
+
+    class Webhook(BaseHTTPRequestHandler):
+        def do_POST(self):
+            received.append(self.rfile.read(int(self.headers["Content-Length"])).decode())
+            self.send_response(200)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Webhook) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            example("notify", f"http://127.0.0.1:{server.server_port}/hook")
+        finally:
+            server.shutdown()
+    (message,) = received
+    assert "Failure" in message
+    assert (tmp_path / "out/fair.parquet").exists()
+    assert len(list((tmp_path / "out/history").iterdir())) == 1
