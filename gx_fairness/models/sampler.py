@@ -74,6 +74,8 @@ class FairUndersampler(BaseEstimator):  # type: ignore[misc]
         """
         refuse(choice("pick", self.pick, PICKS))
         options, expectations = self._options(), resolve(self.suite, self.expectation_parameters)
+        if sparse.issparse(X):  # only the boundary's model needs the values
+            X = X.toarray() if self.pick == "boundary" else np.empty((X.shape[0], 0))
         frame = _as_one_frame(X, y, sensitive_features, leading(expectations))
         order = None
         if self.pick == "boundary":
@@ -111,8 +113,7 @@ def _as_one_frame(
 ) -> pd.DataFrame:
     """The table that the expectations describe. Rows match by position, never by index."""
     settings = expectation.to_check().settings
-    frame = pd.DataFrame.sparse.from_spmatrix(X) if sparse.issparse(X) else pd.DataFrame(X)
-    frame = frame.reset_index(drop=True)
+    frame = pd.DataFrame(X).reset_index(drop=True)
     if y is None or (outcomes := pd.DataFrame(y)).shape[1] > 1:
         raise DataError("y must be one column of outcomes.")
     require_length("y", len(outcomes), len(frame))

@@ -111,9 +111,10 @@ class Trial:
             found = check.assess(self.task.expectation.counts_in(source, check))
             values[metric] = np.nan if found.value is None else found.value
             if found.value is None:
+                reason = found.summary if predicted.any() else "It made no favorable prediction."
                 self.notes.append(
-                    f"A trial of {name} could not be measured, and is left out of the means that "
-                    f"it lacks. {found.summary}"
+                    f"The fairness of {name} could not be measured in some trials, which its "
+                    f"means leave out. {reason}"
                 )
             elif metric == "intersectional_disparity":
                 self._note_rows_left_out(found.details["rows"])

@@ -1,0 +1,26 @@
+import runpy
+
+from tests.support import ROOT, unavailable
+
+
+def run(name):
+    return runpy.run_path(str(ROOT / "examples" / f"sklearn_{name}.py"), run_name="__main__")
+
+
+def test_evaluate_repair():
+    for result in run("evaluate_repair")["results"].values():
+        disparity = result.mean["intersectional_disparity"].unstack()
+        assert (disparity["repaired"] < disparity["original"] / 2).all()
+
+
+def test_pipeline():
+    try:
+        gaps = run("pipeline")["gaps"]
+    except ModuleNotFoundError as error:
+        unavailable(str(error))
+    assert gaps["repaired"] < gaps["original"] / 2
+
+
+def test_fair_classifier():
+    epsilon = run("fair_classifier")["epsilon"]
+    assert epsilon["fair"] < epsilon["typical"] / 2

@@ -1,0 +1,56 @@
+"""The targets on the public data sets, with fewer trials than the benchmark runs."""
+
+import pandas as pd
+import pytest
+
+from benchmarks import papers, papers_df, papers_fairdo
+from benchmarks.datasets import DATASETS
+from gx_fairness import ExpectIntersectionalDisparityToBeBelow
+from gx_fairness.models import evaluate_repair
+
+
+def test_the_repairs_are_as_fair_as_fairdos_and_keep_most_rows(real):
+    ((repairs, _),) = papers_fairdo.run(real.name, real.frame, 1, models=(), full=False)
+    by_case = {each["case"]: each for each in repairs}
+    for measure, (_, published) in papers_fairdo.PUBLISHED[real.name].items():
+        repair = by_case[measure]
+        assert repair["after"] <= published + 1e-12 < repair["before"]
+        assert repair["share_kept"] >= 0.85
+        assert repair["lost_with_both_outcomes"] == 0
+        assert real.name == "compas" or repair["subgroups_after"] == repair["subgroups_before"]
+
+
+def test_a_repair_cuts_the_disparity_of_logistic_regression_cheaply(real):
+    strict = ExpectIntersectionalDisparityToBeBelow(
+        threshold=0.05, min_subgroup_size=30, **real.fields
+    )
+    leaks = DATASETS[real.name].not_features
+    mean = evaluate_repair(real.frame, strict, trials=3, drop_columns=leaks).mean
+    original, repaired = mean.to_dict("records")
+    assert repaired["intersectional_disparity"] <= 0.6 * original["intersectional_disparity"]
+    assert original["auroc"] - repaired["auroc"] <= 0.02
+
+
+def test_the_fair_classifier_matches_the_paper_on_compas(compas):
+    chosen = {name: papers_df.CLASSIFIERS[name] for name in ("Typical", "DF, target 0.2231")}
+    trials = pd.DataFrame(papers_df.run(compas.frame, 10, chosen))
+    typical, fair = trials.groupby("model", sort=False).mean().to_dict("records")
+    assert papers_df.with_four_races(compas.frame)["race"].nunique() == 4
+    assert fair["soft_epsilon"] <= 0.30 < 0.5 < typical["soft_epsilon"]
+    assert typical["auroc"] - fair["auroc"] <= 0.011
+
+
+def test_the_script_prints_what_it_recorded(compas, tmp_path, capsys):
+    few = ["--data", "compas", "--models", "logistic_regression", "--trials", "1"]
+    papers.main([str(compas.path.parent), *few, "--records", str(tmp_path)])
+    printed = capsys.readouterr().out
+    auroc = pd.read_csv(tmp_path / "models.csv").set_index("case")["auroc"]
+    assert f"{auroc['original']:.3f} → {auroc['independent_disparity']:.3f}" in printed
+    assert f"| {auroc['original'] - auroc['boundary']:.3f} |" in printed
+    assert all(f"| {name} |" in printed for name in papers_df.CLASSIFIERS)
+
+
+def test_the_script_says_how_to_get_missing_data(tmp_path, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        papers.main([str(tmp_path)])
+    assert "python -m benchmarks.datasets" in capsys.readouterr().err
