@@ -16,6 +16,7 @@ from gx_fairness.counts import Counts, Grouping, Key
 from gx_fairness.engines.source import Source
 from gx_fairness.errors import did_you_mean
 from gx_fairness.expectations.metric import METRIC_NAME, value_kwargs
+from gx_fairness.expectations.rendering import Rendered
 from gx_fairness.measures.check import Assessment, Check, to_json_number
 from gx_fairness.measures.settings import Settings
 from gx_fairness.measures.validation import plain, refuse
@@ -44,7 +45,7 @@ META_KEY = "gx_fairness"
 _GX_FIELDS = {*BatchExpectation.__fields__, "row_condition", "condition_parser"}
 
 
-class FairnessExpectation(BatchExpectation, ABC):
+class FairnessExpectation(Rendered, BatchExpectation, ABC):
     """GX leaves defaults out of stored suites, so no default here may ever change."""
 
     protected_columns: Names

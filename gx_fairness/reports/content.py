@@ -1,17 +1,44 @@
-"""The content of the report, as JSON values. Every format is made from this alone."""
+"""The content of the report, as JSON values. Every format is made from this alone.
+
+It is also the JSON report, so its keys are public: add to them, and never change one.
+"""
 
 from collections.abc import Sequence
-from typing import Any
 
 from gx_fairness.history.record import RunRecord
+from gx_fairness.reports.checks import Content
+from gx_fairness.reports.croissant import rai_fields
+from gx_fairness.reports.datasets import dataset_of
 from gx_fairness.reports.declarations import Declarations
+from gx_fairness.reports.overview import overview
+from gx_fairness.reports.provisions import provisions
+
+FORMAT_VERSION = 1
 
 
 def build(
     records: Sequence[RunRecord], declared: Declarations, mask_below: int, damaged: Sequence[str]
-) -> dict[str, Any]:
-    latest = {each.dataset: each for each in sorted(records, key=lambda each: each.time)}
+) -> Content:
+    by_name: dict[str, list[RunRecord]] = {}
+    for record in sorted(records, key=lambda each: (each.time, each.id)):
+        by_name.setdefault(record.dataset, []).append(record)
+    datasets = [dataset_of(by_name[name], mask_below) for name in sorted(by_name, key=_by_role)]
+    declarations = declared.entries([each["name"] for each in datasets])
     return {
-        "datasets": [{"name": name, "status": each.status} for name, each in latest.items()],
-        "declarations": declared.entries(list(latest)),
+        "format_version": FORMAT_VERSION,
+        # Not the time of writing: the same records must give the same report.
+        "as_of": max(each["time"] for each in datasets),
+        "mask_below": mask_below,
+        "overview": overview(datasets, declarations, damaged),
+        "datasets": datasets,
+        "provisions": provisions(datasets),
+        "declarations": declarations,
+        "damaged_records": list(damaged),
+        "croissant": [rai_fields(each, declarations) for each in datasets],
     }
+
+
+def _by_role(name: str) -> tuple[int, str]:
+    """Training, validation and test sets in their usual order, if their names tell."""
+    roles = "train", "valid", "test"
+    return next((i for i, role in enumerate(roles) if role in name.lower()), len(roles)), name

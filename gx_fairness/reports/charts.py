@@ -1,0 +1,177 @@
+"""The report's charts. They see only the masked content, and give None with nothing to draw."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from gx_fairness.expectations import drawing
+from gx_fairness.expectations.drawing import BLUE, GREY, INK, ORANGE, as_percent, legend, svg
+from gx_fairness.expectations.wording import Entry, clip, short_name
+
+MOST_ROWS = 36
+_NO_REPAIR = ("infeasible", "not_found")
+
+
+def rates(table: Entry, allowed: Sequence[float] | None, most: int = MOST_ROWS) -> str | None:
+    """A long table is drawn by its two ends, which set the gap."""
+    rows = [each for each in table["subgroups"] if each["rate"] is not None]
+    if len(rows) > most:
+        rows = [each for each in rows if each["compared"]]
+    if len(rows) > most:
+        rows = rows[: most - most // 4] + rows[-(most // 4) :]
+    label = f"Rate of the favorable {table['rate_of']}"
+    named = [(short_name(each), each) for each in rows]
+    return drawing.rate_chart(named, allowed, label) if rows else None
+
+
+def shares(entries: Sequence[Entry]) -> str:
+    return drawing.share_chart([(short_name(each), each) for each in entries[:MOST_ROWS]])
+
+
+def before_and_after(subgroups: Sequence[Entry]) -> str | None:
+    rows = [e for e in subgroups if None not in (e["before"]["rate"], e["after"]["rate"])]
+    rows = sorted(rows[:MOST_ROWS], key=lambda each: each["before"]["rate"])
+
+    def draw(axes: Any) -> None:
+        before, after = ([each[when]["rate"] for each in rows] for when in ("before", "after"))
+        places = range(len(rows))
+        axes.hlines(places, before, after, color=GREY, lw=1)
+        axes.plot(before, places, "D", color=ORANGE, mfc="white", ms=6, label="Before")
+        axes.plot(after, places, "o", color=BLUE, ms=4.5, label="After")
+        drawing.name_rows(axes, [short_name(each) for each in rows])
+        axes.set_xlabel("Favorable rate")
+        legend(axes)
+
+    title = "Rates before and after the repair"
+    return svg(title, drawing.rows_height(len(rows)), draw) if rows else None
+
+
+def heat_map(table: Entry) -> str | None:
+    """The first two columns. Further ones are added up over the subgroups that are shown."""
+    columns = table["columns"]
+    rows = [each for each in table["subgroups"] if each["rate"] is not None]
+    if len(columns) < 2 or not rows or table["strata"]:
+        return None
+    if len(columns) > 2 and table["weight_column"]:
+        return None
+    sides = []
+    for column in columns[:2]:
+        sizes = Counter[Any]()
+        for row in rows:
+            sizes[row["labels"][column]] += row["size"]
+        sides.append((column, [label for label, _ in sizes.most_common()]))
+    (down, lines), (across, places) = sorted(sides, key=lambda side: -len(side[1]))
+    lines, places = sorted(lines[:14], key=str), sorted(places[:7], key=str)
+    cells: dict[tuple[int, int], list[Entry]] = {}
+    for row in rows:
+        line, place = row["labels"][down], row["labels"][across]
+        if line in lines and place in places:
+            cells.setdefault((lines.index(line), places.index(place)), []).append(row)
+    values = {
+        cell: sum(e["rate"] * e["size"] for e in each) / sum(e["size"] for e in each)
+        for cell, each in cells.items()
+    }
+
+    def draw(axes: Any) -> None:
+        from matplotlib import colormaps
+
+        low, high = min(values.values()), max(values.values())
+        for y in range(len(lines)):
+            for x in range(len(places)):
+                value = values.get((y, x))
+                depth = 0.0 if value is None else 0.12 + 0.78 * (value - low) / (high - low or 1)
+                fill = "white" if value is None else colormaps["Blues"](depth)
+                axes.bar(x, 1, 1, y - 0.5, color=fill, edgecolor="white", lw=1.5)
+                text = "–" if value is None else f"{value:.1%}"
+                axes.text(x, y, text, ha="center", va="center", c="white" if depth > 0.6 else INK)
+        shown = [["(missing)" if e is None else e for e in each] for each in (lines, places)]
+        axes.set_yticks(range(len(lines)), [clip(each, 26) for each in shown[0]])
+        axes.set_xticks(range(len(places)), [clip(each, 66 // len(places)) for each in shown[1]])
+        axes.set(xlim=(-0.5, len(places) - 0.5), ylim=(len(lines) - 0.5, -0.5))
+        axes.set(xlabel=clip(across, 50), ylabel=clip(down, 6 + 3 * len(lines)))
+        axes.tick_params(length=0)
+        axes.spines[:].set_visible(False)
+
+    title = f"Favorable rate by {clip(down, 50)} and {clip(across, 50)}"
+    return svg(title, 0.7 + 0.27 * len(lines), draw) if values else None
+
+
+def tradeoff(curve: Entry) -> str | None:
+    found = [each for each in curve["points"] if each["share_kept"] is not None]
+    none = [each["threshold"] for each in curve["points"] if each["status"] in _NO_REPAIR]
+
+    def draw(axes: Any) -> None:
+        points = ([each[key] for each in found] for key in ("threshold", "share_kept"))
+        axes.plot(*points, "o-", color=BLUE, ms=4, label="Rows kept")
+        if none:
+            bottom = axes.get_xaxis_transform()
+            style = {"color": GREY, "transform": bottom, "label": "No repair found"}
+            axes.plot(none, [0.05] * len(none), "x", **style)
+        axes.axvline(curve["threshold"], color=ORANGE, ls="--", lw=1, label="Threshold used")
+        axes.set(xlabel=f"Threshold for {clip(curve['measure'], 60).lower()}", ylabel="Rows kept")
+        axes.grid(axis="y")
+        as_percent(axes.yaxis)
+        legend(axes)
+
+    return svg("Rows kept against the threshold", 2.3, draw) if found else None
+
+
+def trend(runs: Sequence[Entry], title: str) -> str | None:
+    """One check over the runs, which are evenly spaced."""
+    own = [(x, e) for x, run in enumerate(runs) for e in run["checks"] if e["title"] == title]
+    valued = [(x, each) for x, each in own if isinstance(each["value"], int | float)]
+
+    def draw(axes: Any) -> None:
+        limits = [x for x, _ in own], [each["threshold"] for _, each in own]
+        axes.step(*limits, "--", where="mid", color=GREY, lw=1, label="Threshold")
+        value_at = {x: each["value"] for x, each in valued}
+        axes.plot([value_at.get(x, float("nan")) for x in range(len(runs))], color=INK, lw=0.8)
+        looks = ("pass", "o", BLUE), ("fail", "D", ORANGE), ("inconclusive", "s", GREY)
+        for verdict, marker, colour in looks:
+            if places := [x for x, each in valued if each["verdict"] == verdict]:
+                values = [value_at[x] for x in places]
+                axes.plot(places, values, marker, color=colour, ms=4.5, label=verdict.capitalize())
+        ticks = range(len(runs) - 1, -1, -(1 + (len(runs) - 1) // 6))
+        axes.set_xticks(ticks, [runs[x]["time"][:16].replace("T", "\n") for x in ticks])
+        axes.set_xlim(-0.4, len(runs) - 0.6)
+        axes.set_ylim(bottom=min(0, axes.get_ylim()[0]))
+        axes.set_title(clip(title, 85), loc="left", fontsize=8.5)
+        axes.grid(axis="y")
+        axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+
+    return svg(f"{clip(title, 85)}, run by run", 1.65, draw) if len(valued) > 1 else None
+
+
+def performance(models: Sequence[Entry]) -> str | None:
+    """AUROC against disparity, with one standard deviation either way."""
+    axes_of = "intersectional_disparity", "auroc"
+
+    def point(model: Entry, when: str) -> list[Entry]:
+        return [model[when].get(metric) or {"mean": None} for metric in axes_of]
+
+    drawn = [
+        model
+        for model in models
+        if all(e["mean"] is not None for w in ("original", "repaired") for e in point(model, w))
+    ]
+
+    def draw(axes: Any) -> None:
+        for index, model in enumerate(drawn):
+            old, new, marker = (
+                point(model, "original"),
+                point(model, "repaired"),
+                "osD^vP"[index % 6],
+            )
+            axes.plot(*([a["mean"], b["mean"]] for a, b in zip(old, new, strict=True)), ":", c=GREY)
+            for (x, y), colour, fill in ((old, ORANGE, "white"), (new, BLUE, BLUE)):
+                style = {"fmt": marker, "color": colour, "mfc": fill, "lw": 0.8}
+                axes.errorbar(x["mean"], y["mean"], y["std"], x["std"], **style)
+            axes.plot([], [], marker, color=GREY, label=clip(model["model"].replace("_", " "), 28))
+        axes.plot([], [], "h", color=ORANGE, mfc="white", label="Original data (hollow)")
+        axes.plot([], [], "h", color=BLUE, label="Repaired data (filled)")
+        axes.set(xlabel="Disparity of the predictions (lower is fairer)")
+        axes.set(ylabel="AUROC (higher is better)", xlim=(0, None))
+        axes.grid()
+        axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+
+    return svg("Models' performance against their disparity", 2.6, draw) if drawn else None

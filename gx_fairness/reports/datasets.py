@@ -1,0 +1,161 @@
+"""The content for one data set: its latest record in full, and the trend of those before."""
+
+import datetime as dt
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from gx_fairness.errors import listing
+from gx_fairness.expectations.results import CheckResult
+from gx_fairness.expectations.wording import clip, judged
+from gx_fairness.history.record import RunRecord
+from gx_fairness.labels import bin_labels
+from gx_fairness.reports.checks import Content, fairness_checks, other_checks
+from gx_fairness.reports.findings import names, some_named
+from gx_fairness.reports.masking import Mask
+from gx_fairness.reports.repairs import repair_of
+
+MOST_RUNS = 60
+
+_LEFT_OUT = {
+    "missing_outcome": "no outcome",
+    "missing_prediction": "no prediction",
+    "missing_protected": "no protected value",
+    "small_subgroup": "in subgroups below the minimum size",
+    "too_small_to_tell": "in subgroups too small to tell",
+    "single_group": "in strata with one subgroup",
+    "no_baseline": "in subgroups without a baseline",
+}
+
+
+def dataset_of(records: Sequence[RunRecord], below: int) -> Content:
+    """`records` are one data set's, oldest first."""
+    record = records[-1]
+    mask = Mask(record, below)
+    checks, tables = fairness_checks(mask, record.fail_on)
+    data = record.data
+    return {
+        "name": record.dataset,
+        "record": record.id,
+        "time": _time(record),
+        "status": record.status,
+        "fail_on": record.fail_on,
+        "error": record.error and mask.redact(record.error),
+        "source": data.source,
+        "rows": _rows(record, below),
+        "columns": data.columns,
+        "data_fingerprint": data.fingerprint,
+        "suite": {"name": record.suite.name, "fingerprint": record.suite.fingerprint},
+        "versions": record.versions,
+        "is_masked": mask.is_active,
+        "outcomes": _distinct(_outcomes(mask)),
+        "preparation": _distinct(_preparation(mask, tables)),
+        "gaps": _distinct(_gaps(mask, tables)),
+        "checks": checks,
+        "tables": tables,
+        "other_checks": other_checks(mask, record.fail_on),
+        "repair": record.repair and repair_of(record.repair, mask),
+        "evaluation": record.evaluation,
+        "run_count": len(records),
+        "runs": [_run(each, below) for each in records[-MOST_RUNS:]],
+    }
+
+
+def _time(record: RunRecord) -> str:
+    return f"{record.time.astimezone(dt.timezone.utc):%Y-%m-%dT%H:%M:%SZ}"
+
+
+def _rows(record: RunRecord, below: int) -> int | None:
+    return None if 0 < (record.data.rows or 0) < below else record.data.rows
+
+
+def _distinct(sentences: Iterator[str]) -> list[str]:
+    return list(dict.fromkeys(sentences))
+
+
+def _run(record: RunRecord, below: int) -> Content:
+    mask, seen = Mask(record, below), Counter[str]()
+    checks = []
+    for result in record.results:
+        if result.is_fairness and "measure" in result.details:
+            columns = result.details["settings"]["protected_columns"]
+            title = f"{result.title}: {' × '.join(columns)}"
+            seen[title] += 1
+            checks.append(
+                {
+                    "title": title if seen[title] == 1 else f"{title} ({seen[title]})",
+                    "verdict": result.verdict,
+                    "value": mask.value(result),
+                    "threshold": result.details["measure"]["threshold"],
+                }
+            )
+    return {
+        "record": record.id,
+        "time": _time(record),
+        "status": record.status,
+        "rows": _rows(record, below),
+        "repair": record.repair and record.repair["status"],
+        "suite_fingerprint": record.suite.fingerprint,
+        "checks": checks,
+    }
+
+
+def _measured(mask: Mask) -> list[CheckResult]:
+    return [each for each in mask.before if "subgroups" in each.details]
+
+
+def _quoted(values: Sequence[Any]) -> str:
+    return listing(f"“{clip(each, 60)}”" for each in values)
+
+
+def _outcomes(mask: Mask) -> Iterator[str]:
+    for result in _measured(mask):
+        settings = result.details["settings"]
+        for what in dict.fromkeys(["outcome", judged(settings)]):
+            if favorable := result.details.get(f"{what}s", {}).get("favorable"):
+                column = _quoted([settings[f"{what}_column"]])
+                yield f"The favorable {what} is {_quoted(favorable)} in the column {column}."
+
+
+def _preparation(mask: Mask, tables: Sequence[Content]) -> Iterator[str]:
+    shown = {
+        pair for table in tables for row in table["subgroups"] for pair in row["labels"].items()
+    }
+    for result in _measured(mask):
+        details, settings = result.details, result.details["settings"]
+        for column, edges in (settings.get("bins") or {}).items():
+            yield f"{_quoted([column])} was grouped into {listing(bin_labels(edges))}."
+        for merge in details["merged_labels"]:
+            if not mask.is_active or (merge["column"], merge["label"]) in shown:
+                spellings, label = _quoted(merge["spellings"]), _quoted([merge["label"]])
+                yield f"In {_quoted([merge['column']])}, {spellings} were read as {label}."
+        if column := settings.get("weight_column"):
+            yield f"Rows were weighted by {_quoted([column])}."
+        for reason, rows in details["rows"]["left_out"].items():
+            # The other reasons add up subgroups, which may be masked ones.
+            is_safe = not mask.is_active or reason in ("missing_outcome", "missing_prediction")
+            count = mask.count(rows) if is_safe else "number masked"
+            yield f"Rows left out of a check, {_LEFT_OUT.get(reason, reason)}: {count}."
+
+
+def _gaps(mask: Mask, tables: Sequence[Content]) -> Iterator[str]:
+    if small := max((t["masked"]["small_subgroups"] for t in tables if t["masked"]), default=0):
+        yield f"Subgroups of fewer than {mask.below} rows, which are masked: {small:,}."
+    for table in tables:
+        rows = table["subgroups"]
+        if skipped := [row["name"] for row in rows if not row["compared"]]:
+            yield f"Not compared: {names(skipped)}."
+        if alike := [row["name"] for row in rows if row["rate"] in (0, 1) and not table["among"]]:
+            yield f"With one {table['rate_of']} only: {names(alike)}."
+        if unknown := [row["name"] for row in rows if None in row["labels"].values()]:
+            yield f"With a protected value missing: {names(unknown)}."
+    for result in _measured(mask):
+        details = result.details
+        absent = [e for e in details.get("lost", []) + details.get("shares", []) if not e["size"]]
+        if gone := [each["name"] for each in absent] + details.get("vanished", []):
+            yield f"Expected but absent: {names(gone)}."
+        if unsure := details.get("too_small_to_tell"):
+            yield f"Too few rows to tell bias from chance: {some_named(unsure, mask)}."
+        for what in ("outcome", "prediction"):
+            if rows := details["rows"]["left_out"].get(f"missing_{what}"):
+                yield f"Rows without the {what}: {mask.count(rows)}."

@@ -1,0 +1,99 @@
+"""Page one: the verdict, who is worst off, what was done, and what is still open."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from gx_fairness.errors import listing
+from gx_fairness.expectations.wording import clip
+from gx_fairness.reports.checks import Content
+
+_NO_VERDICT = ("unmeasurable", "error")
+_STATES = {
+    "error": "could not be judged",
+    "failed": "failed the gate",
+    "repaired": "failed the gate as received, and passed after a repair",
+    "passed": "passed the gate",
+}
+
+
+def state_of(dataset: Content) -> str:
+    repaired = (dataset["repair"] or {}).get("status") == "repaired"
+    return "repaired" if repaired and dataset["status"] == "failed" else str(dataset["status"])
+
+
+def lead_check(dataset: Content) -> Content | None:
+    """The check that page one speaks of: one that failed, and that counts, if there is one."""
+    judged = [each for each in dataset["checks"] if each["verdict"] not in _NO_VERDICT]
+
+    def rank(check: Content) -> tuple[bool, ...]:
+        of_one_column = check["type"] == "expect_independent_disparity_to_be_below"
+        is_presence = check["type"] == "expect_no_subgroup_to_be_lost"
+        return check["verdict"] == "pass", not check["decides_gate"], is_presence, of_one_column
+
+    return min(judged, key=rank, default=None)
+
+
+def overview(
+    datasets: Sequence[Content], declarations: Sequence[Content], damaged: Sequence[str]
+) -> Content:
+    states = [state_of(each) for each in datasets]
+    state = next(each for each in _STATES if each in states)
+    concerned = [f"“{clip(e['name'], 40)}”" for e in datasets if state_of(e) == state]
+    subject = "The data" if len(datasets) == 1 else f"Of {len(datasets)} data sets, "
+    if len(datasets) > 1:
+        everyone = len(concerned) == len(datasets)
+        subject = f"All {len(datasets)} data sets" if everyone else subject + listing(concerned, 4)
+
+    def each_set(sentences: Callable[[Content], Iterator[str]]) -> list[Content]:
+        return [{"dataset": e["name"], "text": text} for e in datasets for text in sentences(e)]
+
+    still_open = each_set(_unresolved)
+    if missing := sum(each["text"] is None for each in declarations):
+        text = f"The provider has not declared {missing} of {len(declarations)} items."
+        still_open.append({"dataset": None, "text": text})
+    if damaged:
+        text = f"{len(damaged):,} run record(s) could not be read, so a later run may be missing."
+        still_open.append({"dataset": None, "text": text})
+    return {
+        "state": state,
+        "verdict": f"{subject} {_STATES[state]}.",
+        "worst_off": each_set(_worst_off),
+        "done": each_set(_done),
+        "open": still_open,
+    }
+
+
+def _worst_off(dataset: Content) -> Iterator[str]:
+    check = lead_check(dataset)
+    if check is None:
+        yield "No fairness check gave a result, so this is not known."
+        return
+    caveats = [each for each in check["findings"][1:2] if each.endswith("is masked.")]
+    within = ["That is within the limits set."] * (check["verdict"] == "pass")
+    yield " ".join([check["findings"][0], *caveats, *within])
+
+
+def _done(dataset: Content) -> Iterator[str]:
+    repair = dataset["repair"]
+    yield " ".join(repair["findings"][:3]) if repair else "The data was checked, and not changed."
+
+
+def _unresolved(dataset: Content) -> Iterator[str]:
+    if dataset["error"]:
+        yield f"The run ended in an error: {clip(dataset['error'], 300)}"
+    current = dataset["checks"] + dataset["other_checks"]
+    standing = [(each["title"], each["verdict"]) for each in current]
+    if state_of(dataset) == "repaired":
+        standing = [(e["title"], e["after"]["verdict"]) for e in dataset["repair"]["checks"]]
+        # After a repair only measured values are judged, which settles no doubt.
+        standing += [(e["title"], e["verdict"]) for e in current if e["verdict"] == "inconclusive"]
+    openings = {
+        "fail": "Still failing",
+        "inconclusive": "Inconclusive, for want of rows",
+        "unmeasurable": "Could not be measured",
+        "error": "Ended in an error",
+    }
+    for verdict, opening in openings.items():
+        if titles := dict.fromkeys(clip(title, 70) for title, its in standing if its == verdict):
+            yield f"{opening}: {listing(titles, 4, '; ')}."
+    if dataset["gaps"]:
+        yield "The data has gaps, such as small subgroups or missing values; see the datasheet."

@@ -1,0 +1,129 @@
+"""Each provision of the AI Act, with the evidence that the records hold for it."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+
+from gx_fairness.expectations.wording import whole
+from gx_fairness.reports.checks import Content
+from gx_fairness.reports.overview import lead_check
+
+Evidence = Callable[[Content], Iterator[str]]
+
+
+def tally(checks: Sequence[Content]) -> str:
+    words = {"pass": "passed", "fail": "failed", "error": "ended in an error"}
+    counts = Counter(each["verdict"] for each in checks)
+    return ", ".join(f"{n} {words.get(verdict, verdict)}" for verdict, n in sorted(counts.items()))
+
+
+def _results(dataset: Content) -> Iterator[str]:
+    checks = dataset["checks"] + dataset["other_checks"]
+    yield f"Checks on the data as received: {tally(checks) or 'none ran'}."
+
+
+def _preparation(dataset: Content) -> Iterator[str]:
+    yield from dataset["preparation"] or ["The checks grouped, merged and left out nothing."]
+    if (dataset["repair"] or {}).get("status") == "repaired":
+        yield dataset["repair"]["findings"][0]
+
+
+def _quantity(dataset: Content) -> Iterator[str]:
+    if dataset["rows"] is not None:
+        yield f"{dataset['rows']:,} rows in {len(dataset['columns']):,} columns."
+    plain = [t for t in dataset["tables"] if not (t["among"] or t["strata"] or t["row_condition"])]
+    for table in sorted(plain, key=lambda each: -len(each["columns"]))[:1]:
+        if sizes := [row["size"] for row in table["subgroups"]]:
+            yield (
+                f"The {len(sizes):,} subgroups {'shown ' * bool(table['masked'])}of "
+                f"{' × '.join(table['columns'])} have {whole(min(sizes))} to "
+                f"{whole(max(sizes))} rows."
+            )
+
+
+def _examination(dataset: Content) -> Iterator[str]:
+    yield f"Fairness checks: {tally(dataset['checks']) or 'none ran'}."
+    if check := lead_check(dataset):
+        yield from check["findings"][:2]
+
+
+def _mitigation(dataset: Content) -> Iterator[str]:
+    yield f"A gate stops the data when a check of severity {dataset['fail_on']} or above fails."
+    yield from dataset["repair"]["findings"] if dataset["repair"] else ["No repair was run."]
+
+
+def _gaps(dataset: Content) -> Iterator[str]:
+    yield from dataset["gaps"] or ["The checks that ran recorded no gap."]
+
+
+def _shares(dataset: Content) -> Iterator[str]:
+    checks = [e for e in dataset["checks"] if e["type"].endswith("_shares_to_match_population")]
+    for check in checks:
+        yield f"Check {check['number']} ({check['verdict']}): {' '.join(check['findings'])}"
+    if not checks:
+        yield "Subgroups' shares were not compared with a population."
+
+
+def _quality(dataset: Content) -> Iterator[str]:
+    yield from _shares(dataset)
+    yield f"Other data-quality checks: {tally(dataset['other_checks']) or 'none ran'}."
+
+
+def _datasheet(dataset: Content) -> Iterator[str]:
+    yield "The datasheet gives the source, size and columns; the last section, the fingerprint."
+
+
+def _testing(dataset: Content) -> Iterator[str]:
+    yield f"Run {dataset['record']}. The method, versions and signature close this report."
+
+
+def _performance(dataset: Content) -> Iterator[str]:
+    keys = {"prediction_column", "probability_column"}
+    checks = [each for each in dataset["checks"] if keys & set(each["settings"])]
+    for check in checks:
+        yield f"Check {check['number']} ({check['verdict']}): {check['findings'][0]}"
+    if not checks:
+        yield "No predictions of the system were checked."
+    if dataset["evaluation"]:
+        yield "Trial models, not the system itself, were trained with and without the repair."
+
+
+def _monitoring(dataset: Content) -> Iterator[str]:
+    yield f"Runs on record: {dataset['run_count']:,}."
+    drift = [each for each in dataset["checks"] if each["type"].endswith("_to_be_stable")]
+    yield f"Checks of drift: {tally(drift) or 'none ran'}."
+
+
+_PROVISIONS: tuple[tuple[str, str, Evidence | None], ...] = (
+    ("Article 10(1), 10(6)", "Training, validation and test sets", _results),
+    ("Article 10(2)(a)", "Design choices", None),
+    ("Article 10(2)(b)", "Collection, origin and original purpose", None),
+    ("Article 10(2)(c)", "Preparation of the data", _preparation),
+    ("Article 10(2)(d)", "Assumptions on what the data measures", None),
+    ("Article 10(2)(e)", "Availability, quantity and suitability", _quantity),
+    ("Article 10(2)(f)", "Examination for biases", _examination),
+    ("Article 10(2)(g)", "Detecting, preventing and mitigating biases", _mitigation),
+    ("Article 10(2)(h)", "Gaps and shortcomings", _gaps),
+    ("Article 10(3)", "Relevant, representative and complete data", _quality),
+    ("Article 10(4)", "The setting of use", _shares),
+    ("Article 4a(1)", "Special categories of personal data (formerly Article 10(5))", None),
+    ("Annex IV 1", "The system, its purpose and its provider (Article 11)", None),
+    ("Annex IV 2(d)", "Datasheet", _datasheet),
+    ("Annex IV 2(g)", "Test procedures, metrics and signed reports", _testing),
+    ("Annex IV 3, Article 13(3)(b)(v)", "Performance for specific groups", _performance),
+    ("Annex IV 6 and 9, Article 72", "Changes and monitoring after release", _monitoring),
+)
+
+
+def provisions(datasets: Sequence[Content]) -> list[Content]:
+    return [
+        {
+            "provision": provision,
+            "subject": subject,
+            "evidence": [
+                {"dataset": each["name"], "text": text}
+                for each in datasets
+                if evidence and (text := " ".join(evidence(each)))
+            ],
+        }
+        for provision, subject, evidence in _PROVISIONS
+    ]

@@ -1,0 +1,166 @@
+"""The content for a record's repair, written from its figures."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from gx_fairness.errors import listing
+from gx_fairness.expectations.wording import Entry, clip, percent
+from gx_fairness.measures.check import show
+from gx_fairness.reports.findings import named, some_named
+from gx_fairness.reports.masking import Mask
+
+Content = dict[str, Any]
+
+_FAILURES = {
+    "infeasible": "A repair was tried, and none exists under the rules that were set.",
+    "not_found": "A repair was tried, and the search found none.",
+    "rejected": "A repair was found but rejected, as the new data still fails the suite.",
+}
+
+
+def repair_of(repair: Entry, mask: Mask) -> Content:
+    details, rows = repair.get("details", {}), repair["rows_before"] or 0
+    kept, exact = repair["rows_kept"], not mask.repair_changes_small
+    share = kept / rows if kept is not None and rows else None
+    rates = details.get("favorable_rate")
+    if rates and mask.is_active:
+        rates = {when: mask.coarse(rate, rows) for when, rate in rates.items()}
+    content = {
+        "status": repair["status"],
+        "method": repair["method"],
+        "output": repair.get("output"),
+        "settings": details.get("settings", {}),
+        "rows_before": rows if rows >= max(mask.below, 1) else None,
+        "rows_kept": kept if exact and rows >= mask.below else None,
+        "share_kept": share if exact else mask.coarse(share, rows),
+        "optimal": repair["optimal"],
+        "favorable_rate": rates,
+        "checks": [
+            {
+                "title": old.title,
+                "threshold": old.details.get("measure", {}).get("threshold"),
+                "before": {"verdict": old.verdict, "value": mask.value(old)},
+                # GX's own expectations would give the exact number of rows kept.
+                "after": {
+                    "verdict": new.verdict,
+                    "value": mask.value(new) if exact or new.is_fairness else None,
+                },
+            }
+            for old, new in zip(mask.before, mask.after, strict=False)
+        ],
+        "subgroups": _subgroups(mask),
+        "tradeoff": _tradeoff(details.get("tradeoff"), rows, mask),
+    }
+    return {**content, "findings": list(_findings(repair, content, mask))}
+
+
+def _subgroups(mask: Mask) -> list[Content]:
+    """Before and after, for the finest check that the repair changed. Who lost most is first."""
+    candidates = []
+    for old, new in zip(mask.before, mask.after, strict=False):
+        rows, changed = [], False
+        for before, after in zip(mask.views(old), mask.views(new), strict=False):
+            now = {each["name"]: each for each in after.entries}
+            for entry in before.entries:
+                later = now.get(entry["name"], {"size": 0, "rate": None})
+                sides = [{key: e[key] for key in ("size", "rate")} for e in (entry, later)]
+                changed |= sides[0] != sides[1]
+                if entry["name"] not in before.hidden and entry["name"] not in after.hidden:
+                    identity = {k: entry[k] for k in ("name", "labels", "stratum") if k in entry}
+                    rows.append({**identity, "before": sides[0], "after": sides[1]})
+        if changed:
+            candidates.append(((not old.details.get("worst_pair"), mask.views(old)[0].rank), rows))
+    rows = min(candidates, key=lambda each: each[0])[1] if candidates else []
+    return sorted(rows, key=lambda row: (-_lost_share(row), row["before"]["rate"] or 0))
+
+
+def _lost_share(row: Entry) -> float:
+    return float(1 - row["after"]["size"] / row["before"]["size"]) if row["before"]["size"] else 0
+
+
+def _tradeoff(curve: Entry | None, rows: int, mask: Mask) -> Content | None:
+    if not curve:
+        return None
+    points = [
+        {
+            "threshold": each["threshold"],
+            "status": each["status"],
+            "share_kept": (
+                mask.coarse(each["share_kept"], rows) if mask.is_active else each["share_kept"]
+            ),
+        }
+        for each in curve["points"]
+    ]
+    return {"measure": curve["measure"], "threshold": curve["threshold"], "points": points}
+
+
+def _findings(repair: Entry, content: Content, mask: Mask) -> Iterator[str]:
+    status = repair["status"]
+    if status == "not_needed":
+        yield "No repair was needed, and no row was removed."
+    elif status == "repaired":
+        yield from _done(repair, content, mask)
+    elif status in _FAILURES:
+        yield _FAILURES[status]
+        yield from _obstacles(repair, mask)
+    else:
+        yield mask.redact(repair["summary"])
+
+
+def _done(repair: Entry, content: Content, mask: Mask) -> Iterator[str]:
+    details, rows, kept = repair["details"], content["rows_before"], content["rows_kept"]
+    passes = "The whole suite was run again on the result, which passed the gate."
+    if repair["method"] == "reweigh":
+        yield (
+            f"Every row was kept, and given a weight in the new column "
+            f"“{clip(details['weight_column'], 60)}”. {passes} That holds only where the weights "
+            "are used."
+        )
+    elif kept is None:
+        share = content["share_kept"]
+        about = "" if share is None else f", and about {share:.0%} were kept"
+        yield f"Rows were removed{about}; the exact number is masked. {passes}"
+    else:
+        proof = ", proved the most possible" if repair["optimal"] else ""
+        yield (
+            f"{rows - kept:,} of {rows:,} rows were removed, and {kept:,} kept "
+            f"({percent(kept / rows)}{proof}). {passes}"
+        )
+    if lost := details.get("lost_subgroups"):
+        yield f"Removed entirely: {some_named(lost, mask)}."
+    for row in [e for e in content["subgroups"] if 0 < _lost_share(e) < 1][:1]:
+        size = row["before"]["size"]
+        yield (
+            f"{'Of those shown, the' if mask.is_active else 'The'} subgroup {named(row)} lost "
+            f"most{' of those that stay' if lost else ''}: {size - row['after']['size']:,.0f} of "
+            f"its {size:,.0f} rows ({percent(_lost_share(row))})."
+        )
+    rate = content["favorable_rate"]
+    if rate and rate["before"] is not None:
+        form = "about {:.0%}" if mask.is_active else "{:.1%}"
+        before, after = form.format(rate["before"]), form.format(rate["after"])
+        change = "stays at" if before == after else f"went from {before} to"
+        yield f"The overall favorable rate {change} {after}."
+    if alone := details.get("left_alone"):
+        yield f"Left alone, as too small to tell: {some_named(alone, mask)}."
+
+
+def _obstacles(repair: Entry, mask: Mask) -> Iterator[str]:
+    reason = repair.get("details", {}).get("reason") or {}
+    if failed := [each.title for each in mask.after if not each.success]:
+        yield f"Failing after the repair: {listing(failed, separator='; ')}."
+    if any(each.details.get("lost") for each in mask.before) and not reason:
+        yield "A listed subgroup is lost, and no repair can bring it back."
+    if reason.get("in_conflict"):
+        yield f"Not met: {listing(reason['in_conflict'], separator='; ')}."
+    if reason.get("subgroups"):
+        yield f"Subgroups that cannot be moved far enough: {some_named(reason['subgroups'], mask)}."
+    for each in [] if mask.is_active else reason.get("best_within_reach", []):
+        yield f"The best value of {each['measure'].lower()} within reach is {show(each['value'])}."
+    # The advised size is that of a blocking subgroup, plus one.
+    remedies = dict.fromkeys(
+        "a higher min_subgroup_size" if mask.is_active and "subgroup_size" in each else each
+        for each in reason.get("would_allow", [])
+    )
+    if remedies:
+        yield f"A repair exists with {' or with '.join(remedies)}."
