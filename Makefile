@@ -18,7 +18,7 @@ lint: .venv/dev
 
 # FAIRDO=1 adds the comparison with FairDo, which takes about a quarter of an hour.
 bench: .venv/dev
-	$(if $(FAIRDO),$(BIN)/pip install -q pathos && $(BIN)/pip install -q --no-deps fairdo==0.1.10)
+	$(if $(FAIRDO),$(BIN)/pip install -q pathos && $(BIN)/pip install -q --no-deps --ignore-requires-python fairdo==0.1.10)
 	$(BIN)/python -m benchmarks.speed $(if $(FAIRDO),--fairdo)
 
 # The oldest supported versions, without extras. OLDEST_PYTHON names a Python 3.10.

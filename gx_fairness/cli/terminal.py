@@ -87,6 +87,9 @@ class Screen:
             for merge in result.details.get("merged_labels", []):
                 spellings = ", ".join(map(repr, merge["spellings"]))
                 notes.append(f"Counted as one label in {merge['column']!r}: {spellings}.")
+            for each in result.details.get("similar_labels", []):
+                labels = ", ".join(map(repr, each["labels"]))
+                notes.append(f"Counted as different labels in {each['column']!r}: {labels}.")
             rows = result.details.get("rows")
             if result.verdict == "pass" and rows and rows["left_out"]:
                 why = ", ".join(

@@ -45,18 +45,19 @@ class PandasSource(Source):
 
     def keep(self, counts: Counts, kept: Array, seed: int) -> "PandasSource":
         cell = self._cells(counts.grouping).locate(counts)
-        # Every row gets its place in line, so that the order does not depend on the plan.
-        line = np.random.default_rng(seed).permutation(len(cell))
-        line = line[(kept < counts.rows)[cell[line]]]
-        if self.removal_order is not None:
-            line = line[np.argsort(np.asarray(self.removal_order)[line], kind="stable")]
+        # Every row gets its lot, so that the order of removal does not depend on the plan.
+        lot = np.random.default_rng(seed).random(len(cell))
         # A stable sort of narrow integers is a radix sort, in linear time.
-        narrow = cell[line].astype(np.min_scalar_type(len(kept)))
-        line = line[np.argsort(narrow, kind="stable")]
-        in_line = np.where(kept < counts.rows, counts.rows, 0)
-        place = np.arange(len(line)) - (np.cumsum(in_line) - in_line)[cell[line]]
-        stays = np.ones(len(cell), dtype=bool)
-        stays[line[place < (counts.rows - kept)[cell[line]]]] = False
+        by_cell = np.argsort(cell.astype(np.min_scalar_type(len(kept))), kind="stable")
+        ends, stays = np.cumsum(counts.rows), np.ones(len(cell), dtype=bool)
+        for index in np.flatnonzero(kept < counts.rows):
+            rows = by_cell[ends[index] - counts.rows[index] : ends[index]]
+            removed = len(rows) - kept[index]
+            if self.removal_order is None:
+                line = np.argpartition(lot[rows], removed - 1)
+            else:
+                line = np.lexsort((lot[rows], self.removal_order[rows]))
+            stays[rows[line[:removed]]] = False
         positions = np.flatnonzero(stays)
         return PandasSource(self.frame.take(positions), positions=positions)
 

@@ -67,7 +67,7 @@ class AmplificationCheck(Check):
         worst = int((values[:, 0] - values[:, 1]).argmax())
         of_predictions, of_labels = values[worst].tolist()
         value = of_predictions - of_labels
-        verdict = self._judge(value <= self.threshold + FLOAT_TIE, None)
+        verdict = self.verdict(value <= self.threshold + FLOAT_TIE, None)
         details["worst_pair"] = explain.worst_pair(self._measure, panels[worst])
         details["of_predictions"] = to_json_number(of_predictions)
         details["of_labels"] = of_labels

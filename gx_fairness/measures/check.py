@@ -98,7 +98,7 @@ class Check(ABC):
         )
         return Assessment(finding.verdict, success, finding.value, details)
 
-    def _judge(self, holds: bool, interval: tuple[float, float] | None) -> Verdict:
+    def verdict(self, holds: bool, interval: tuple[float, float] | None) -> Verdict:
         """`holds` is about the measured value, which the interval always contains."""
         if interval is None:
             return "pass" if holds else "fail"

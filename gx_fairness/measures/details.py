@@ -26,6 +26,7 @@ def describe_data(tables: Sequence[Table]) -> dict[str, Any]:
         "rows": min((table.row_account() for table in tables), key=lambda rows: rows["used"]),
         "outcomes": first.outcomes.report,
         "merged_labels": list(merges.values()),
+        "similar_labels": [each for table in tables for each in table.similar_labels()],
     }
     if first.settings.prediction_column:
         details["predictions"] = first.predictions.report

@@ -144,6 +144,8 @@ def caveats(details: dict[str, Any]) -> Iterator[str]:
     skipped = dict.fromkeys(each["name"] for each in details["subgroups"] if not each["compared"])
     if skipped:
         yield f"Not compared: {listing(skipped, 3, '; ')}."
+    for each in details["similar_labels"][:3]:
+        yield f"{' and '.join(map(repr, each['labels']))} count as different labels."
     missing = sum(n for why, n in details["rows"]["left_out"].items() if why.startswith("missing"))
     if missing:
         yield f"{missing:,} row(s) with missing values were left out."

@@ -135,7 +135,7 @@ class RateCheck(Check):
         if interval is not None:
             details["interval"] = [to_json_number(bound) for bound in interval]
         judged = None if pinned else interval
-        verdict = self._judge(holds, judged)
+        verdict = self.verdict(holds, judged)
         sentences = [
             self._headline(verdict, value, judged),
             *self._explain(counts, worst.worst_panel(), verdict, details),

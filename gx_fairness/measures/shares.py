@@ -150,7 +150,7 @@ class SharesCheck(Check):
         ]
         comparison = self.comparison(table)
         value, holds = comparison.outcome if comparison else (0.0, False)
-        verdict = self._judge(holds, None)
+        verdict = self.verdict(holds, None)
         worst = min(details["shares"], key=lambda entry: entry["ratio"])
         summary = (
             f"{self._headline(verdict, value)} {worst['name']} makes up {worst['share']:.1%} of "

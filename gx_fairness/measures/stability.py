@@ -117,7 +117,7 @@ class StabilityCheck(Check):
             details["interval"] = list(interval)
             if interval[0] > self.threshold:  # name the change that is certain, not the noisiest
                 worst = int(np.maximum(low, -high).argmax())
-        verdict = self._judge(holds, interval)
+        verdict = self.verdict(holds, interval)
         if verdict == "inconclusive":
             width = 2 * self.threshold
             details["too_small_to_tell"] = explain.too_small_to_tell(details["subgroups"], width)

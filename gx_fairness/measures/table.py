@@ -174,6 +174,16 @@ class Table:
         used = int(self.size[self.compared].sum())
         return {"total": self.counts.total, "used": used, "left_out": dict(self.left_out)}
 
+    def similar_labels(self) -> Iterator[dict[str, Any]]:
+        """Labels that only closing punctuation keeps apart, which is usually a typing error."""
+        for coded in self.protected:
+            alike: dict[str, list[Label]] = {}
+            for label, identity in zip(coded.labels, coded.identities, strict=True):
+                if isinstance(identity, str):
+                    alike.setdefault(identity.rstrip(".,;:"), []).append(label)
+            for labels in (each for each in alike.values() if len(each) > 1):
+                yield {"column": coded.key.column, "labels": labels}
+
     def merges(self) -> Iterator[dict[str, Any]]:
         for coded in self.coded.values():
             yield from coded.merges

@@ -19,6 +19,7 @@ from gx_fairness.counts import Array
 from gx_fairness.measures.exact import to_fractions
 from gx_fairness.progress import Tick
 from gx_fairness.solvers.dimensions import Dimension
+from gx_fairness.solvers.fractional import FractionalBound
 from gx_fairness.solvers.problem import Answer, Problem, share_out
 
 
@@ -79,20 +80,23 @@ class BandSolver:
         heap: list[tuple[int, int, Fraction, Fraction, _Fit]] = []
         newest_first = itertools.count(0, -1)
         bound = int(self.problem.available.sum())
+        fractional = None if self.dimension.prior else FractionalBound(*self.most, band)
 
         def visit(low: Fraction, high: Fraction) -> None:
             if fit := self._fit(low, band.top(high)):
-                heapq.heappush(heap, (-fit.merit, next(newest_first), low, high, fit))
+                rows = int(fit.hits.sum() + fit.misses.sum())
+                excess = max(rows - fractional.most_rows(low, high), 0) if fractional else 0
+                heapq.heappush(heap, (excess - fit.merit, next(newest_first), low, high, fit))
 
         try:
             visit(band.lowest, Fraction(1))
             while heap:
-                _, _, low, high, fit = heapq.heappop(heap)
-                bound = fit.merit
+                negated, _, low, high, fit = heapq.heappop(heap)
+                bound = -negated
                 tick("Proving the smallest repair", time.monotonic() - start, self.deadline - start)
                 rates = self.dimension.rate_range(fit.hits, fit.misses)
                 if rates is None or rates[1] <= band.top(rates[0]):
-                    return Answer(self._per_atom(fit), bound)
+                    return Answer(self._per_atom(fit), fit.merit)
                 middle = self.dimension.split_point(*rates)
                 visit(low, middle)
                 visit(middle, high)

@@ -95,7 +95,8 @@ def test_a_registered_project_loads_the_plugin_by_itself(tmp_path, monkeypatch):
         "import great_expectations as gx, pandas as pd\n"
         "context = gx.get_context(mode='file', project_root_dir='.')\n"
         "frame = pd.DataFrame({'g': ['a', 'b'], 'y': [1, 0]})\n"
-        "run = context.validation_definitions.get('validation').run(batch_parameters={'dataframe': frame})\n"
+        "definition = context.validation_definitions.get('validation')\n"
+        "run = definition.run(batch_parameters={'dataframe': frame})\n"
         "print(run.success, len(run.results))"
     )
     done = subprocess.run(
@@ -164,5 +165,6 @@ def test_an_own_measure_cannot_replace_another_or_pass_as_nan():
 
 
 def test_importing_loads_nothing_slow_or_optional():
-    script = "import sys, gx_fairness; print(*{'sklearn', 'matplotlib', 'weasyprint'} & set(sys.modules))"
+    slow = {"sklearn", "matplotlib", "weasyprint"}
+    script = f"import sys, gx_fairness; print(*{slow} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""

@@ -198,6 +198,11 @@ def test_spellings_of_one_label_are_merged_and_reported():
     assert judge(frame, psi(exact_labels=True)).value == 1
 
 
+def test_a_label_with_a_stray_period_is_pointed_out():
+    frame = groups(a=(20, 40), b=(20, 40), **{"b.": (0, 1)})
+    assert "'b' and 'b.' count as different" in judge(frame, psi(min_subgroup_size=30)).summary
+
+
 def test_codes_that_are_equal_as_numbers_stay_apart():
     frame = pd.DataFrame({"g": ["007", "007", "7", "7"], "y": [1, 1, 0, 0]})
     assert judge(frame, psi()).value == 1

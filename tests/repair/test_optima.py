@@ -173,6 +173,27 @@ def test_one_band_equals_brute_force(seed):
     assert_matches(gxf.undersample(frame_of(table), suite, solver="exact", **rules), expected)
 
 
+@pytest.mark.parametrize("seed", range(24))
+def test_larger_tables_equal_trying_every_band(seed):
+    table = random_table(np.random.default_rng(seed), 7, 14)
+    suite, top = [
+        ([PSI(threshold=0.15, **FIELDS)], lambda low: low + Fraction(3, 20)),
+        ([FOUR_FIFTHS(**FIELDS)], lambda low: low * 5 / 4),
+        ([EIGHTY(**FIELDS)], lambda low: min(low * 5 / 4, 1 - (1 - low) * 4 / 5)),
+    ][seed % 3]
+    options = [
+        [(extremes([kept])[0], sum(kept)) for kept in choices(*each, "outcomes", 0)]
+        for each in table
+    ]
+    merits = []
+    for low in {rate for each in options for rate, _ in each}:
+        high = top(low)
+        kept = [max((n for rate, n in each if low <= rate <= high), default=0) for each in options]
+        merits.append((-kept.count(0), sum(kept)))
+    repair = gxf.undersample(frame_of(table), suite, solver="exact", min_retention=0)
+    assert_matches(repair, max(merits) if max(merits)[0] == 0 else None)
+
+
 @pytest.mark.parametrize("seed", range(18))
 def test_a_band_for_each_column_equals_brute_force(seed):
     table = random_table(np.random.default_rng(seed), 4, 3)

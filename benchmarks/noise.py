@@ -1,0 +1,136 @@
+"""How often a gate with `confidence` errs, and how large a subgroup must be to be judged.
+
+python -m benchmarks.noise DATA_FOLDER
+"""
+
+import argparse
+import bisect
+from collections import Counter
+
+import numpy as np
+from scipy import stats
+
+import gx_fairness as gxf
+from benchmarks.datasets import DATASETS, load
+from gx_fairness.counts import Counts
+
+FIELDS = {"protected_columns": ["g"], "outcome_column": "y", "favorable_outcome": 1}
+SURE = {"confidence": 0.95, "on_inconclusive": "fail"}
+PSI = gxf.ExpectIntersectionalDisparityToBeBelow(threshold=0.1, **FIELDS, **SURE)
+# Each with the highest rate that it allows beside a lowest one.
+GATES = {
+    "ψ ≤ 0.10": (PSI, lambda low: low + 0.1),
+    "80% rule": (
+        gxf.ExpectDifferentialFairnessToSatisfyEightyPercentRule(**FIELDS, **SURE),
+        lambda low: min(low / 0.8, 1 - 0.8 * (1 - low)),
+    ),
+    "four-fifths": (
+        gxf.ExpectImpactRatioToSatisfyFourFifthsRule(**FIELDS, **SURE),
+        lambda low: low / 0.8,
+    ),
+}
+SIZES = [10, 15, 20, 30, 50, 75, 100, 150, 200, 300, 500, 750, 1000, 1500, 2000, 3000, 5000]
+
+
+def draws(sizes, rates, runs):
+    return np.random.default_rng(0).binomial(sizes, rates, (runs, len(sizes)))
+
+
+def verdicts(expectation, sizes, rates, runs):
+    """The share of runs with each verdict, without the explanations that a result adds."""
+    check, tally = expectation.to_check(), Counter()
+    cells = [(group, outcome) for outcome in (1, 0) for group in range(len(sizes))]
+    for hits in draws(sizes, rates, runs):
+        counts = Counts.of(check.settings.grouping, cells, [*hits, *(sizes - hits)])
+        comparisons = check.comparisons(check.tables(counts))
+        tally[check.verdict(check.worst(comparisons).outcome[1], check.interval(comparisons))] += 1
+    return {verdict: tally[verdict] / runs for verdict in ("pass", "fail")}
+
+
+def caught_by_separate_intervals(sizes, rates, runs):
+    hits, tail = draws(sizes, rates, runs), 0.025 / len(sizes)
+    low = np.nan_to_num(stats.beta.ppf(tail, hits, sizes - hits + 1))
+    high = np.nan_to_num(stats.beta.isf(tail, hits + 1, sizes - hits), nan=1)
+    return (low.max(axis=1) - high.min(axis=1) > 0.1).mean()
+
+
+def real_sizes(name, folder):
+    frame, dataset = load(name, folder), DATASETS[name]
+    overall = (frame[dataset.outcome_column] == dataset.favorable_outcome).mean()
+    return np.sort(frame.groupby(dataset.protected_columns).size().to_numpy())[::-1], overall
+
+
+def error_rates(folder, runs):
+    print(
+        "| Sizes of | Gate | Fails, fair | Fails, at the threshold | Passes, just above | Plain gate fails, fair |"
+    )
+    print("|---|---|---|---|---|---|")
+    for name, dataset in DATASETS.items():
+        sizes, overall = real_sizes(name, folder)
+        rank = np.arange(len(sizes))
+        for title, (gate, top) in GATES.items():
+            plain = gate.copy(update=dict.fromkeys(SURE))
+            # Half of all pairs sit on the threshold; and one pair alone is over it.
+            on_edge = np.where(rank % 2, overall, top(overall))
+            above = np.select(
+                [rank == 0, rank == 1],
+                [top(overall) + 0.001, overall],
+                (overall + top(overall)) / 2,
+            )
+            shares = [
+                verdicts(gate, sizes, overall, runs)["fail"],
+                verdicts(gate, sizes, on_edge, runs)["fail"],
+                verdicts(gate, sizes, above, runs)["pass"],
+                verdicts(plain, sizes, overall, runs)["fail"],
+            ]
+            print(
+                f"| {dataset.title} | {title} |",
+                " | ".join(f"{each:.1%}" for each in shares),
+                "|",
+                flush=True,
+            )
+    large = np.array([5000, 5000])
+    passes = verdicts(PSI, large, [0.5, 0.601], runs)["pass"]
+    print(f"\nTwo subgroups of 5,000 with a gap of 0.101 pass in {passes:.1%} of runs.")
+
+
+def power(folder, runs):
+    sizes, overall = real_sizes("compas", folder)
+    rates = overall + 0.2 * (sizes == 494)
+    print(
+        f"COMPAS's subgroup of 494, raised by 0.20, is caught in "
+        f"{verdicts(PSI, sizes, rates, runs)['fail']:.1%} of runs; by separate Bonferroni "
+        f"Clopper–Pearson intervals, in {caught_by_separate_intervals(sizes, rates, runs):.1%}.\n"
+    )
+
+
+def size_needed(subgroups, gap, runs):
+    """One subgroup lies `gap` below others of 2,000 rows. With no gap, all have the same size."""
+
+    def is_enough(size):
+        sizes = np.array([size] + [2000 if gap else size] * (subgroups - 1))
+        rates = [0.6 - gap] + [0.6] * (subgroups - 1)
+        return verdicts(PSI, sizes, rates, runs)["fail" if gap else "pass"] >= 0.8
+
+    index = bisect.bisect_left(SIZES, True, key=is_enough)
+    return f"{SIZES[index]:,}" if index < len(SIZES) else f"over {SIZES[-1]:,}"
+
+
+def sizes_needed(runs):
+    gaps = [0.5, 0.4, 0.3, 0.2, 0.15, 0]
+    print("| Subgroups |", " | ".join(f"Gap {gap}" if gap else "To pass" for gap in gaps), "|")
+    print("|---" * (len(gaps) + 1) + "|")
+    for subgroups in 2, 10, 34:
+        print(
+            f"| {subgroups} |", " | ".join(size_needed(subgroups, gap, runs) for gap in gaps), "|"
+        )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder")
+    parser.add_argument("--runs", type=int, default=2000)
+    arguments = parser.parse_args()
+    power(arguments.folder, arguments.runs)
+    error_rates(arguments.folder, arguments.runs)
+    sizes_needed(arguments.runs // 4)

@@ -1,0 +1,159 @@
+"""Counting and measuring, against pandas, fairlearn and AIF360."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import tracemalloc
+from pathlib import Path
+
+import great_expectations as gx
+import numpy as np
+import pytest
+
+import gx_fairness as gxf
+from benchmarks.timing import FIELDS, medians, people, report
+from gx_fairness.engines.pandas import PandasSource
+from gx_fairness.measures.settings import Settings
+
+MILLION = 1_000_000
+PSI = gxf.ExpectIntersectionalDisparityToBeBelow
+
+
+def peers():
+    from aif360.sklearn.metrics import smoothed_edf
+    from fairlearn.metrics import demographic_parity_difference
+
+    for dtype, targets in ("string[pyarrow]", ("≥ 150", "≥ 60")), (object, ("", "")):
+        frame = people(MILLION, dtype)
+        y, groups = (frame.y == "yes").astype(int), frame[["race", "sex"]]
+        indexed = frame.assign(y=y).set_index(["race", "sex"]).y
+        kind = "objects" if dtype is object else "Arrow strings"
+        rivals = {
+            f"ψ, 1M {kind}: fairlearn, `measure()`": (
+                lambda y=y, g=groups: demographic_parity_difference(y, y, sensitive_features=g),
+                lambda frame=frame: gxf.measure(frame, **FIELDS).intersectional_disparity,
+            ),
+            f"Smoothed ε, 1M {kind}: AIF360, `measure()`": (
+                lambda indexed=indexed: smoothed_edf(indexed),
+                lambda frame=frame: (
+                    gxf.measure(frame, **FIELDS, smoothing=0.5).differential_fairness
+                ),
+            ),
+        }
+        for (work, (theirs, ours)), target in zip(rivals.items(), targets, strict=True):
+            assert ours() == pytest.approx(theirs())
+            report(work, *medians(theirs, ours, repeats=3), target)
+
+
+def _count(frame):
+    return PandasSource(frame).count(Settings(**FIELDS).grouping)
+
+
+def counting():
+    for dtype, kind, target in (
+        ("string[pyarrow]", "Arrow strings", 0.6),
+        ("category", "categoricals", 0.25),
+    ):
+        frame = people(10 * MILLION, dtype)
+        times = medians(
+            lambda frame=frame: _count(frame),
+            lambda frame=frame: frame.groupby(list(frame), observed=True).size(),
+        )
+        report(f"Counting 10M {kind}: ours, pandas", *times, f"≤ {target}")
+
+
+def _checkpoint(expectations):
+    context = gx.get_context(mode="ephemeral")
+    context.variables.progress_bars = {"globally": False}
+    asset = context.data_sources.add_pandas("people").add_dataframe_asset("people")
+    definition = gx.ValidationDefinition(
+        name="gate",
+        data=asset.add_batch_definition_whole_dataframe("all"),
+        suite=context.suites.add(gx.ExpectationSuite("suite", expectations)),
+    )
+    definitions = [context.validation_definitions.add(definition)]
+    checkpoint = context.checkpoints.add(
+        gx.Checkpoint(name="gate", validation_definitions=definitions)
+    )
+
+    def run(frame):
+        gx.data_context.data_context.context_factory.set_context(context)
+        return checkpoint.run({"dataframe": frame})
+
+    return run
+
+
+def many_expectations():
+    one = _checkpoint([PSI(threshold=0.1, **FIELDS)])
+    ten = _checkpoint(
+        [
+            *(PSI(threshold=0.1, aggregate=each, **FIELDS) for each in ("max", "sum", "mean")),
+            gxf.ExpectIndependentDisparityToBeBelow(threshold=0.1, **FIELDS),
+            gxf.ExpectDifferentialFairnessToBeBelow(threshold=1, smoothing=0.5, **FIELDS),
+            gxf.ExpectDifferentialFairnessToSatisfyEightyPercentRule(**FIELDS),
+            gxf.ExpectImpactRatioToSatisfyFourFifthsRule(**FIELDS),
+            gxf.ExpectSubgroupFairnessToBeBelow(threshold=0.1, **FIELDS),
+            gxf.ExpectOutcomeAssociationToBeBelow(threshold=0.1, **FIELDS),
+            gxf.ExpectSubgroupRatesToBeNear(threshold=0.1, **FIELDS),
+        ]
+    )
+    for millions, target in (10, "≤ 1.2"), (1, ""):
+        frame = people(millions * MILLION)
+        times = medians(lambda frame=frame: ten(frame), lambda frame=frame: one(frame))
+        report(f"Checkpoint on {millions}M rows: 10 expectations, 1", *times, target)
+
+
+def growth():
+    def job(frame):
+        return gxf.undersample(frame, [PSI(threshold=0.1, **FIELDS)])
+
+    def peak(frame):
+        tracemalloc.start()
+        job(frame)
+        megabytes = tracemalloc.get_traced_memory()[1] / 1e6
+        tracemalloc.stop()
+        return megabytes
+
+    large, small = people(10 * MILLION, "category"), people(MILLION, "category")
+    report(
+        "Gate and repair: 10M rows, 1M", *medians(lambda: job(large), lambda: job(small)), "≤ 10"
+    )
+    report("The same, peak allocation", peak(large), peak(small), "≤ 10", "MB")
+
+
+_CONFIG = """
+data: {name}.parquet
+protected_columns: [race, sex]
+outcome_column: y
+favorable_outcome: "yes"
+expectations: [{{type: expect_intersectional_disparity_to_be_below, threshold: 0.5}}]
+"""
+# VmHWM, unlike getrusage, does not inherit the peak of the parent process.
+_CHECK = """
+import sys
+from gx_fairness.cli.app import app
+assert not app(["check", sys.argv[1]], standalone_mode=False)
+print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+"""
+
+
+def wide_file():
+    with tempfile.TemporaryDirectory() as folder:
+        frame, peaks = people(10 * MILLION), {}
+        frame.to_parquet(Path(folder, "narrow.parquet"))
+        noise = np.random.default_rng(0).random(len(frame))
+        frame.assign(**{f"x{i}": noise for i in range(27)}).to_parquet(Path(folder, "wide.parquet"))
+
+        def check(name):
+            config = Path(folder, f"{name}.yml")
+            config.write_text(_CONFIG.format(name=name))
+            environment = os.environ | {"GX_ANALYTICS_ENABLED": "false"}
+            output = subprocess.check_output(
+                [sys.executable, "-c", _CHECK, config], env=environment
+            )
+            peaks[name] = int(output.split()[-1]) / 1000
+
+        times = medians(lambda: check("wide"), lambda: check("narrow"), repeats=3)
+    report("`check` on 10M rows of Parquet: 30 columns, 3", *times, "≤ 1.2")
+    report("The same, peak memory", peaks["wide"], peaks["narrow"], "≤ 1.2", "MB")
