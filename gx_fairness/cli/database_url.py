@@ -13,22 +13,21 @@ from gx_fairness.errors import ConfigError, DataError, import_extra
 _PARTS = re.compile(r"([^:/]+://)([^/]*@)?([^?]*)(.*)", re.DOTALL)
 _MALFORMED = (
     "data.url is not a database URL, such as postgresql://user:${PASSWORD}@host/database. "
-    "Within a whole URL, write an @ of the password as %40."
+    "Within a whole URL, write an @ of the password or an option as %40."
 )
 
 
 def parse_url(template: str, folder: Path) -> sa.URL:
+    text = _expanded(template)
     try:
-        url = sa.make_url(_expanded(template))
-    except ConfigError:
-        raise
+        url = sa.make_url(text)
     except (sa.exc.ArgumentError, ValueError):
         raise ConfigError(_MALFORMED) from None
     backend = url.get_backend_name()
     if backend in ("sqlite", "duckdb"):
         return _beside(url, folder)
     # The rest of such a password would be taken for the host, and shown in errors.
-    if "@" in f"{url.host}{url.database}":
+    if text.partition("://")[2].partition(":")[2].count("@") > 1:
         raise ConfigError(_MALFORMED)
     if url.drivername in ("postgres", "postgresql"):
         # SQLAlchemy's default driver depends on its version, and our extra installs psycopg2.

@@ -1,0 +1,133 @@
+"""One Arrow table, loaded into each engine and checked there through a real checkpoint."""
+
+import uuid
+
+import great_expectations as gx
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+
+import gx_fairness as gxf
+from gx_fairness.actions.validations import validations_of
+from tests.support import define, frame_batch, quiet
+
+
+def unique(prefix):
+    return f"{prefix}_{uuid.uuid4().hex[:8]}"
+
+
+def as_arrow(rows):
+    if isinstance(rows, pd.DataFrame):
+        return pa.Table.from_pandas(rows, preserve_index=False)
+    return rows
+
+
+class Backend:
+    """`load` gives a handle, which the other methods take."""
+
+    def run(self, handle, expectations, actions=(), **options):
+        context = quiet(gx.get_context(mode="ephemeral"))
+        batch, parameters = self.batch(context, handle, **options)
+        definitions = [define(context, batch, expectations)]
+        checkpoint = gx.Checkpoint(name="gate", validation_definitions=definitions, actions=actions)
+        return context.checkpoints.add(checkpoint).run(parameters)
+
+    def results(self, handle, expectations, **options):
+        return validations_of(self.run(handle, expectations, **options))[0].results
+
+    def repair(self, handle, expectations, **fields):
+        action = gxf.UndersampleAction(name="repair", **fields)
+        (repair,) = gxf.remediations(self.run(handle, expectations, [action]))
+        return repair
+
+
+class Pandas(Backend):
+    name = "pandas"
+
+    def load(self, rows):
+        return as_arrow(rows).to_pandas()
+
+    def batch(self, context, handle):
+        return frame_batch(context), {"dataframe": handle}
+
+    def fetch(self, data):
+        return data
+
+
+class Spark(Backend):
+    name = "spark"
+
+    def __init__(self, session, folder):
+        self.session, self.folder = session, folder
+
+    def load(self, rows):
+        path = self.folder / f"{unique('rows')}.parquet"
+        pa.parquet.write_table(as_arrow(rows), path)
+        return self.session.read.parquet(str(path))
+
+    def batch(self, context, handle, persist=False):
+        asset = context.data_sources.add_spark("spark", persist=persist).add_dataframe_asset("rows")
+        return asset.add_batch_definition_whole_dataframe("all"), {"dataframe": handle}
+
+    def fetch(self, data):
+        return pd.DataFrame(data.collect(), columns=data.columns)
+
+
+class Sql(Backend):
+    def __init__(self, url):
+        import sqlalchemy as sa
+
+        self.sa, self.url = sa, url
+        self.engine = sa.create_engine(url, poolclass=sa.NullPool)
+        self.name = self.engine.dialect.name
+
+    def load(self, rows, name=None):
+        sa, rows, name = self.sa, as_arrow(rows), name or unique("rows")
+        types = {"bool": sa.Boolean, "int64": sa.BigInteger, "double": sa.Double}
+        types["date32[day]"] = sa.Date
+        columns = [
+            sa.Column(field.name, types.get(str(field.type), sa.Text), key=f"c{place}")
+            for place, field in enumerate(rows.schema)
+        ]
+        table = sa.Table(name, sa.MetaData(), *columns)
+        values = rows.rename_columns([each.key for each in columns]).to_pylist()
+        with self.engine.begin() as connection:
+            connection.execute(sa.schema.CreateTable(table))
+            if self.name == "duckdb":  # whose inserts are slow
+                connection.connection.register("arrow_rows", rows)
+                connection.exec_driver_sql(f'INSERT INTO "{name}" SELECT * FROM arrow_rows')
+            elif values:
+                connection.execute(table.insert(), values)
+        return name
+
+    def batch(self, context, handle, part=None):
+        add = getattr(context.data_sources, _ADDERS[self.name])
+        source = add("database", connection_string=self.url)
+        if handle.startswith("SELECT"):
+            asset = source.add_query_asset("rows", query=handle)
+        else:
+            asset = source.add_table_asset("rows", table_name=handle)
+        if part and "day" in part:
+            return asset.add_batch_definition_daily("day", column="day"), part
+        if part:
+            return asset.add_batch_definition_monthly("month", column="day"), part
+        return asset.add_batch_definition_whole_table("all"), None
+
+    def fetch(self, data):
+        """From a query, or a table by its name."""
+        if isinstance(data, str):
+            data = self.sa.select(self.sa.text("*")).select_from(self.sa.table(data))
+        with self.engine.connect() as connection:
+            result = connection.execute(data)
+            return pd.DataFrame(list(map(tuple, result)), columns=list(result.keys()))
+
+    def execute(self, *statements):
+        with self.engine.begin() as connection:
+            for statement in statements:
+                connection.execute(self.sa.text(statement))
+
+    def tables(self):
+        return set(self.sa.inspect(self.engine).get_table_names())
+
+
+_ADDERS = {"sqlite": "add_sqlite", "postgresql": "add_postgres", "duckdb": "add_sql"}

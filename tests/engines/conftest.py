@@ -1,0 +1,76 @@
+import importlib.util
+
+import pytest
+
+from tests.engines import backends, servers
+from tests.support import unavailable
+
+
+def _require(module, extra):
+    if not importlib.util.find_spec(module):
+        unavailable(f"the {extra} extra is not installed")
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    if reason := servers.why_no_postgres():
+        unavailable(reason)
+    with servers.postgres_server() as url:
+        yield url
+
+
+@pytest.fixture
+def postgresql(postgres_server):
+    """In a schema of its own, as other tests may share the server."""
+    server, schema = backends.Sql(postgres_server), backends.unique("test")
+    server.execute(f"CREATE SCHEMA {schema}")
+    url = server.engine.url.update_query_dict({"options": f"-csearch_path={schema}"})
+    backend = backends.Sql(url.render_as_string(hide_password=False))
+    backend.schema = schema
+    yield backend
+    server.execute(f"DROP SCHEMA {schema} CASCADE")
+
+
+@pytest.fixture
+def sqlite(tmp_path):
+    _require("sqlalchemy", "sql")
+    return backends.Sql(f"sqlite:///{tmp_path / 'data.sqlite'}")
+
+
+@pytest.fixture
+def duckdb(tmp_path):
+    _require("duckdb_engine", "duckdb")
+    return backends.Sql(f"duckdb:///{tmp_path / 'data.duckdb'}")
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    if reason := servers.why_no_spark():
+        unavailable(reason)
+    folder = tmp_path_factory.mktemp("spark")
+    # On tiny data, compiling queries to the full costs more than it saves.
+    quick = {
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+        "spark.sql.codegen.wholeStage": False,
+        "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+        "spark.sql.adaptive.enabled": False,
+        "spark.sql.shuffle.partitions": 2,
+    }
+    session = servers.spark_session(folder, **quick)
+    yield backends.Spark(session, folder)
+    session.stop()
+
+
+@pytest.fixture(name="pandas")
+def pandas_backend():
+    return backends.Pandas()
+
+
+@pytest.fixture(params=["sqlite", "postgresql", "duckdb"])
+def database(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=["pandas", "sqlite", "postgresql", "duckdb", "spark"])
+def engine(request):
+    return request.getfixturevalue(request.param)
