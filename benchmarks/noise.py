@@ -62,7 +62,8 @@ def real_sizes(name, folder):
 
 def error_rates(folder, runs):
     print(
-        "| Sizes of | Gate | Fails, fair | Fails, at the threshold | Passes, just above | Plain gate fails, fair |"
+        "| Sizes of | Gate | Fails, fair | Fails, at the threshold | Passes, just above "
+        "| Plain gate fails, fair |"
     )
     print("|---|---|---|---|---|---|")
     for name, dataset in DATASETS.items():

@@ -77,7 +77,8 @@ def fairdo():
         ours = partial(
             gxf.undersample, frame, suite, warm_start=False, preserve="subgroups", min_retention=0
         )
-        kept = f"ψ ≤ {reached:.3f}, rows kept {len(theirs) / len(frame):.1%} and {len(ours().data) / len(frame):.1%}"
+        shares = (f"{len(each) / len(frame):.1%}" for each in (theirs, ours().data))
+        kept = f"ψ ≤ {reached:.3f}, rows kept {' and '.join(shares)}"
         report(
             f"Repairing {dataset.title} ({kept}): FairDo, our GA",
             their_time,

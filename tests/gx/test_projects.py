@@ -44,6 +44,7 @@ def one_of_each():
             confidence=0.9, on_inconclusive="fail", **FIELDS
         ),
         gxf.ExpectNoSubgroupToBeLost.from_data(FRAME, protected_columns=["g", "day"]),
+        gxf.ExpectNoSubgroupToBeLost(protected_columns=["g"], subgroups=[["a"], [None]]),
         gxf.ExpectSubgroupFairnessToBeBelow(threshold=0.1, **FIELDS),
         gxf.ExpectBiasAmplificationToBeBelow(threshold=0, prediction_column="p", **FIELDS),
         gxf.ExpectOutcomeAssociationToBeBelow(threshold=0.1, method="kendall", **FIELDS),
