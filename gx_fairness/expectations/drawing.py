@@ -59,7 +59,7 @@ def as_percent(axis: Any) -> None:
 
 def name_rows(axes: Any, names: Sequence[str]) -> None:
     """One row for each name, from the top, against a scale of rates."""
-    axes.set_yticks(range(len(names)), [clip(name, 46) for name in names])
+    axes.set_yticks(range(len(names)), [clip(name, 52) for name in names])
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
@@ -101,6 +101,10 @@ def rate_chart(
                 axes.hlines(*zip(*spans, strict=True), color=colour, lw=1.1)
             points = [entry["rate"] for _, entry in own], [y for y, _ in own]
             axes.plot(*points, marker, color=colour, mfc=fill, ms=4.5, label=name)
+        # A scale that hugs the rates would make a gap of one point look wide.
+        top = max(entry["rate"] for _, entry in rows)
+        axes.update_datalim([(0.75 * top, 0)])
+        axes.autoscale_view()
         name_rows(axes, [name for name, _ in rows])
         axes.set_xlabel(clip(label, 60))
         legend(axes)

@@ -22,6 +22,7 @@ from gx_fairness.expectations.wording import (
 from gx_fairness.measures.check import show
 
 _MOST_ROWS = 40
+_FIGURE = 'style="text-align: right; white-space: nowrap"'
 
 
 class Rendered:
@@ -63,7 +64,7 @@ class Rendered:
         if message := error_message(result):
             return [_block(f"<strong>Error:</strong> {_text(message)}", "p")]
         summary = result.result.get("details", {}).get("summary")
-        return [_block(_text(summary), "p")] if summary else []
+        return [_block(_text(clip(summary, 1000)), "p")] if summary else []
 
     @classmethod
     @renderer(renderer_type="renderer.diagnostic.unexpected_table")
@@ -98,7 +99,7 @@ def _rates(details: Entry) -> list[Any]:
     allowed = details.get("allowed_rates") if len(contexts) == 1 else None
     rows = _named([each for each in entries if each["rate"] is not None])
     label = f"Rate of the favorable {judged(details['settings'])}"
-    return [_table(entries, columns), _chart(drawing.rate_chart(rows, allowed, label))]
+    return [_chart(drawing.rate_chart(rows, allowed, label)), _table(entries, columns)]
 
 
 def _shares(shares: Sequence[Entry]) -> list[Any]:
@@ -109,7 +110,7 @@ def _shares(shares: Sequence[Entry]) -> list[Any]:
         "In the population": lambda each: percent(each["population_share"]),
         "Ratio": lambda each: show(each["ratio"]),
     }
-    return [_table(entries, columns), _chart(drawing.share_chart(_named(entries)))]
+    return [_chart(drawing.share_chart(_named(entries))), _table(entries, columns)]
 
 
 def _sizes(details: Entry) -> list[Any]:
@@ -117,10 +118,10 @@ def _sizes(details: Entry) -> list[Any]:
     entries = sorted([*absent, *details["subgroups"]], key=lambda each: each["size"])
     columns: dict[str, Callable[[Entry], str]] = {"Rows": lambda each: whole(each["size"])}
     if classes := (details.get("predictions") or details["outcomes"]).get("classes"):
-        columns[f"By class: {clip(' / '.join(map(str, classes)), 80)}"] = lambda each: " / ".join(
+        columns[f"By class: {clip(' / '.join(map(str, classes)), 50)}"] = lambda each: " / ".join(
             map(whole, each.get("class_counts") or [None])
         )
-    return [_table(entries, columns), _chart(drawing.size_chart(_named(entries)))]
+    return [_chart(drawing.size_chart(_named(entries))), _table(entries, columns)]
 
 
 def _named(entries: Sequence[Entry]) -> list[tuple[str, Entry]]:
@@ -132,13 +133,10 @@ def _among(entry: Entry) -> str:
 
 
 def _table(entries: Sequence[Entry], columns: Mapping[str, Callable[[Entry], str]]) -> Any:
-    head = "".join(f'<th class="text-right">{_text(name)}</th>' for name in columns)
+    head = "".join(f"<th {_FIGURE}>{_text(name)}</th>" for name in columns)
     body = "".join(
         f"<tr><td>{_text(clip(entry['name'], 200) + _among(entry))}</td>"
-        + "".join(
-            f'<td class="text-right text-nowrap">{_text(cell(entry))}</td>'
-            for cell in columns.values()
-        )
+        + "".join(f"<td {_FIGURE}>{_text(cell(entry))}</td>" for cell in columns.values())
         + "</tr>"
         for entry in entries[:_MOST_ROWS]
     )

@@ -1,9 +1,9 @@
 """Plain words for checks and subgroups, shared by Data Docs and the report."""
 
 import re
-import unicodedata
 from collections.abc import Mapping
 from typing import Any
+from unicodedata import east_asian_width
 
 from gx_fairness.labels import subgroup_name
 from gx_fairness.measures.check import show
@@ -16,8 +16,8 @@ _REQUIREMENTS = {
         "The {aggregate} in the {rate} between subgroups of {columns} must be at most {threshold}"
     ),
     "independent_disparity_to_be_below": (
-        "Taking each of {each_column} alone, the {aggregate} in the {rate} between groups must "
-        "be at most {threshold}{over_columns}"
+        "For each column alone ({each_column}), the {aggregate} in the {rate} between groups "
+        "must be at most {threshold}{over_columns}"
     ),
     "differential_fairness_to_be_below": (
         "The chance of each {what} may differ between subgroups of {columns} by a factor of at "
@@ -32,7 +32,7 @@ _REQUIREMENTS = {
         "highest"
     ),
     "no_subgroup_to_be_lost": (
-        "Each listed subgroup of {columns} must have at least {min_count} row(s)"
+        "The rows of each listed subgroup of {columns} must number at least {min_count}"
     ),
     "subgroup_fairness_to_be_below": (
         "For each group and subgroup of {columns}, its share of the rows times its distance from "
@@ -115,9 +115,9 @@ def short_name(entry: Entry) -> str:
     'Black · disabled=yes · zone=3'
     """
     return " · ".join(
-        label
+        clip(label, 80)
         if isinstance(label, str) and not re.fullmatch(r"(?i)[\W\d]*|.|yes|no|true|false", label)
-        else subgroup_name([column], [label])
+        else subgroup_name([clip(column, 40)], [label])
         for column, label in [*entry["labels"].items(), *entry.get("stratum", {}).items()]
     )
 
@@ -135,7 +135,7 @@ def clip(text: object, width: int) -> str:
     """
     line = " ".join(printable(text).split())
     sample = line if len(line) <= 2 * width else line[:width] + line[-width:]
-    room = sum(2 if unicodedata.east_asian_width(each) in "WF" else 1 for each in sample)
+    room = sum(1 + (each in "MWЖШЩ" or east_asian_width(each) in "WF") for each in sample)
     if room <= width:
         return line
     half = max((width - 1) * len(sample) // room // 2, 1)
@@ -155,4 +155,4 @@ def worst_first(entry: Entry) -> tuple[Any, ...]:
     """A sort key: the compared subgroups first, by drift if they have any, else lowest rate."""
     rate = entry.get("rate")
     drift = abs(entry.get("change") or 0)
-    return not entry["compared"], -drift, rate is None, rate, -entry["size"], entry["name"]
+    return not entry["compared"], -drift, rate is None, rate, entry["size"], entry["name"]

@@ -1,6 +1,5 @@
 """The report's charts. They see only the masked content, and give None with nothing to draw."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -46,56 +45,6 @@ def before_and_after(subgroups: Sequence[Entry]) -> str | None:
     return svg(title, drawing.rows_height(len(rows)), draw) if rows else None
 
 
-def heat_map(table: Entry) -> str | None:
-    """The first two columns. Further ones are added up over the subgroups that are shown."""
-    columns = table["columns"]
-    rows = [each for each in table["subgroups"] if each["rate"] is not None]
-    if len(columns) < 2 or not rows or table["strata"]:
-        return None
-    if len(columns) > 2 and table["weight_column"]:
-        return None
-    sides = []
-    for column in columns[:2]:
-        sizes = Counter[Any]()
-        for row in rows:
-            sizes[row["labels"][column]] += row["size"]
-        sides.append((column, [label for label, _ in sizes.most_common()]))
-    (down, lines), (across, places) = sorted(sides, key=lambda side: -len(side[1]))
-    lines, places = sorted(lines[:14], key=str), sorted(places[:7], key=str)
-    cells: dict[tuple[int, int], list[Entry]] = {}
-    for row in rows:
-        line, place = row["labels"][down], row["labels"][across]
-        if line in lines and place in places:
-            cells.setdefault((lines.index(line), places.index(place)), []).append(row)
-    values = {
-        cell: sum(e["rate"] * e["size"] for e in each) / sum(e["size"] for e in each)
-        for cell, each in cells.items()
-    }
-
-    def draw(axes: Any) -> None:
-        from matplotlib import colormaps
-
-        low, high = min(values.values()), max(values.values())
-        for y in range(len(lines)):
-            for x in range(len(places)):
-                value = values.get((y, x))
-                depth = 0.0 if value is None else 0.12 + 0.78 * (value - low) / (high - low or 1)
-                fill = "white" if value is None else colormaps["Blues"](depth)
-                axes.bar(x, 1, 1, y - 0.5, color=fill, edgecolor="white", lw=1.5)
-                text = "–" if value is None else f"{value:.1%}"
-                axes.text(x, y, text, ha="center", va="center", c="white" if depth > 0.6 else INK)
-        shown = [["(missing)" if e is None else e for e in each] for each in (lines, places)]
-        axes.set_yticks(range(len(lines)), [clip(each, 26) for each in shown[0]])
-        axes.set_xticks(range(len(places)), [clip(each, 66 // len(places)) for each in shown[1]])
-        axes.set(xlim=(-0.5, len(places) - 0.5), ylim=(len(lines) - 0.5, -0.5))
-        axes.set(xlabel=clip(across, 50), ylabel=clip(down, 6 + 3 * len(lines)))
-        axes.tick_params(length=0)
-        axes.spines[:].set_visible(False)
-
-    title = f"Favorable rate by {clip(down, 50)} and {clip(across, 50)}"
-    return svg(title, 0.7 + 0.27 * len(lines), draw) if values else None
-
-
 def tradeoff(curve: Entry) -> str | None:
     found = [each for each in curve["points"] if each["share_kept"] is not None]
     none = [each["threshold"] for each in curve["points"] if each["status"] in _NO_REPAIR]
@@ -134,7 +83,8 @@ def trend(runs: Sequence[Entry], title: str) -> str | None:
         ticks = range(len(runs) - 1, -1, -(1 + (len(runs) - 1) // 6))
         axes.set_xticks(ticks, [runs[x]["time"][:16].replace("T", "\n") for x in ticks])
         axes.set_xlim(-0.4, len(runs) - 0.6)
-        axes.set_ylim(bottom=min(0, axes.get_ylim()[0]))
+        axes.update_datalim([(0, 0)])
+        axes.margins(y=0.12)
         axes.set_title(clip(title, 85), loc="left", fontsize=8.5)
         axes.grid(axis="y")
         axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))

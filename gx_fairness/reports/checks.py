@@ -21,9 +21,12 @@ def fairness_checks(mask: Mask, fail_on: str) -> tuple[list[Content], list[Conte
     tables: list[Content] = []
     fair = [each for each in mask.before if each.is_fairness]
     own = {id(each): [table_of(each, v, mask) for v in mask.views(each)] for each in fair}
+    rated = [t["columns"] for e in fair if e.details.get("worst_pair") for t in own[id(e)]]
     for number, result in enumerate(fair, 1):
         places = []
         for view, table in zip(mask.views(result), own[id(result)], strict=True):
+            if "lost" in result.details and table["columns"] in rated:
+                continue  # the sizes are in another check's table
             if table not in tables:
                 tables.append(table)
             band = allowed_rates(result, view, mask)

@@ -55,7 +55,7 @@ def dataset_of(records: Sequence[RunRecord], below: int) -> Content:
         "tables": tables,
         "other_checks": other_checks(mask, record.fail_on),
         "repair": record.repair and repair_of(record.repair, mask),
-        "evaluation": record.evaluation,
+        "evaluation": record.evaluation and _evaluation(record.evaluation, below),
         "run_count": len(records),
         "runs": [_run(each, below) for each in records[-MOST_RUNS:]],
     }
@@ -67,6 +67,12 @@ def _time(record: RunRecord) -> str:
 
 def _rows(record: RunRecord, below: int) -> int | None:
     return None if 0 < (record.data.rows or 0) < below else record.data.rows
+
+
+def _evaluation(evaluation: Content, below: int) -> Content:
+    """After its first sentence, a note may quote the counts of subgroups in one trial's split."""
+    notes = [note.split(". ")[0].rstrip(".") + "." for note in evaluation["notes"]]
+    return {**evaluation, "notes": list(dict.fromkeys(notes))} if below > 1 else evaluation
 
 
 def _distinct(sentences: Iterator[str]) -> list[str]:
@@ -101,7 +107,7 @@ def _run(record: RunRecord, below: int) -> Content:
 
 
 def _measured(mask: Mask) -> list[CheckResult]:
-    return [each for each in mask.before if "subgroups" in each.details]
+    return [each for each in mask.before if mask.views(each)]
 
 
 def _quoted(values: Sequence[Any]) -> str:
@@ -156,6 +162,8 @@ def _gaps(mask: Mask, tables: Sequence[Content]) -> Iterator[str]:
             yield f"Expected but absent: {names(gone)}."
         if unsure := details.get("too_small_to_tell"):
             yield f"Too few rows to tell bias from chance: {some_named(unsure, mask)}."
+        for each in [] if mask.is_active else details.get("similar_labels", []):
+            yield f"Alike, but counted as different labels: {_quoted(each['labels'])}."
         for what in ("outcome", "prediction"):
             if rows := details["rows"]["left_out"].get(f"missing_{what}"):
                 yield f"Rows without the {what}: {mask.count(rows)}."

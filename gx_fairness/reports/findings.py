@@ -14,7 +14,7 @@ def named(entry: Entry) -> str:
     return f"“{clip(entry['name'], 110)}”"
 
 
-def names(subgroups: Sequence[str], most: int = 5) -> str:
+def names(subgroups: Sequence[str], most: int = 3) -> str:
     return listing((f"“{clip(each, 110)}”" for each in subgroups), most, "; ")
 
 
@@ -87,13 +87,13 @@ def _compare(worse: Entry, better: Entry, label: str, among: str | None, setting
 def _context(result: CheckResult, mask: Mask) -> Iterator[str]:
     details = result.details
     shortfall = details.get("shortfall")
-    if shortfall and mask.shows_value(result) and not mask.hides_compared(result):
+    if shortfall and not mask.hides_compared(result):
+        needed = shortfall["favorable_outcomes_needed"]
         yield (
-            f"{names([shortfall['subgroup']])} would need "
-            f"{shortfall['favorable_outcomes_needed']:,} more favorable "
-            f"{judged(details['settings'])}(s) to reach {shortfall['to_reach']}."
+            f"{names([shortfall['subgroup']])} would need {needed:,} more favorable "
+            f"{judged(details['settings'])}{'s' * (needed != 1)} to reach {shortfall['to_reach']}."
         )
-    if shortfall and shortfall["set_by_a_handful"]:
+    if shortfall and shortfall["set_by_a_handful"] and not mask.hides_compared(result):
         yield "A handful of people set this value, so it may be chance."
     if "of_labels" in details and mask.shows_value(result):
         yield (

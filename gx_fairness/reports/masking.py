@@ -50,7 +50,9 @@ class Mask:
 
     def _split(self, result: CheckResult, after_repair: bool) -> list[View]:
         parts: dict[object, list[Entry]] = {}
-        for entry in result.details.get("subgroups") or []:
+        entries = result.details.get("subgroups") or []
+        # If no outcome could be read, every subgroup has size 0, which does not make it small.
+        for entry in entries if any(each["size"] for each in entries) else []:
             parts.setdefault((*entry["labels"], entry.get("among")), []).append(entry)
         settings = result.details.get("settings", {})
         floor = self.below if self.below > 1 else 0

@@ -26,8 +26,8 @@ def lead_check(dataset: Content) -> Content | None:
 
     def rank(check: Content) -> tuple[bool, ...]:
         of_one_column = check["type"] == "expect_independent_disparity_to_be_below"
-        is_presence = check["type"] == "expect_no_subgroup_to_be_lost"
-        return check["verdict"] == "pass", not check["decides_gate"], is_presence, of_one_column
+        has_no_gap = check["type"].endswith(("_to_be_lost", "_to_be_stable", "_population"))
+        return check["verdict"] == "pass", not check["decides_gate"], has_no_gap, of_one_column
 
     return min(judged, key=rank, default=None)
 
@@ -37,11 +37,6 @@ def overview(
 ) -> Content:
     states = [state_of(each) for each in datasets]
     state = next(each for each in _STATES if each in states)
-    concerned = [f"“{clip(e['name'], 40)}”" for e in datasets if state_of(e) == state]
-    subject = "The data" if len(datasets) == 1 else f"Of {len(datasets)} data sets, "
-    if len(datasets) > 1:
-        everyone = len(concerned) == len(datasets)
-        subject = f"All {len(datasets)} data sets" if everyone else subject + listing(concerned, 4)
 
     def each_set(sentences: Callable[[Content], Iterator[str]]) -> list[Content]:
         return [{"dataset": e["name"], "text": text} for e in datasets for text in sentences(e)]
@@ -55,11 +50,21 @@ def overview(
         still_open.append({"dataset": None, "text": text})
     return {
         "state": state,
-        "verdict": f"{subject} {_STATES[state]}.",
+        "verdict": " ".join(_verdict(datasets)),
         "worst_off": each_set(_worst_off),
         "done": each_set(_done),
         "open": still_open,
     }
+
+
+def _verdict(datasets: Sequence[Content]) -> Iterator[str]:
+    for state, words in _STATES.items():
+        concerned = [f"“{clip(e['name'], 40)}”" for e in datasets if state_of(e) == state]
+        if len(concerned) == len(datasets):
+            subject = "The data" if len(datasets) == 1 else f"All {len(datasets)} data sets"
+            yield f"{subject} {words}."
+        elif concerned:
+            yield f"{listing(concerned, 4)} {words}."
 
 
 def _worst_off(dataset: Content) -> Iterator[str]:
@@ -77,15 +82,20 @@ def _done(dataset: Content) -> Iterator[str]:
     yield " ".join(repair["findings"][:3]) if repair else "The data was checked, and not changed."
 
 
+def _title(check: Content) -> str:
+    severity = f" (severity {check['severity']})" * (check["severity"] != "critical")
+    return clip(check["title"], 70) + severity
+
+
 def _unresolved(dataset: Content) -> Iterator[str]:
     if dataset["error"]:
         yield f"The run ended in an error: {clip(dataset['error'], 300)}"
     current = dataset["checks"] + dataset["other_checks"]
-    standing = [(each["title"], each["verdict"]) for each in current]
+    standing = [(_title(each), each["verdict"]) for each in current]
     if state_of(dataset) == "repaired":
-        standing = [(e["title"], e["after"]["verdict"]) for e in dataset["repair"]["checks"]]
+        standing = [(_title(e), e["after"]["verdict"]) for e in dataset["repair"]["checks"]]
         # After a repair only measured values are judged, which settles no doubt.
-        standing += [(e["title"], e["verdict"]) for e in current if e["verdict"] == "inconclusive"]
+        standing += [(_title(e), e["verdict"]) for e in current if e["verdict"] == "inconclusive"]
     openings = {
         "fail": "Still failing",
         "inconclusive": "Inconclusive, for want of rows",
@@ -93,7 +103,7 @@ def _unresolved(dataset: Content) -> Iterator[str]:
         "error": "Ended in an error",
     }
     for verdict, opening in openings.items():
-        if titles := dict.fromkeys(clip(title, 70) for title, its in standing if its == verdict):
+        if titles := dict.fromkeys(title for title, its in standing if its == verdict):
             yield f"{opening}: {listing(titles, 4, '; ')}."
     if dataset["gaps"]:
         yield "The data has gaps, such as small subgroups or missing values; see the datasheet."

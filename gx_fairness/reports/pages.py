@@ -11,6 +11,7 @@ from gx_fairness.expectations import wording
 from gx_fairness.measures.check import show
 from gx_fairness.reports import charts
 from gx_fairness.reports.checks import Content
+from gx_fairness.reports.heat_map import heat_map
 from gx_fairness.reports.overview import lead_check, state_of
 from gx_fairness.reports.provisions import tally
 from gx_fairness.reports.tables import pool_name
@@ -69,10 +70,9 @@ def _templates() -> jinja2.Environment:
         loader=jinja2.PackageLoader("gx_fairness.reports"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(charts=charts, most_in_appendix=_MOST_IN_APPENDIX)
+    environment.globals.update(charts=charts, heat_map=heat_map, most_in_appendix=_MOST_IN_APPENDIX)
     environment.filters.update(
         clip=wording.clip,
         percent=wording.percent,

@@ -38,6 +38,7 @@ def repair_of(repair: Entry, mask: Mask) -> Content:
         "checks": [
             {
                 "title": old.title,
+                "severity": old.severity,
                 "threshold": old.details.get("measure", {}).get("threshold"),
                 "before": {"verdict": old.verdict, "value": mask.value(old)},
                 # GX's own expectations would give the exact number of rows kept.
@@ -55,7 +56,7 @@ def repair_of(repair: Entry, mask: Mask) -> Content:
 
 
 def _subgroups(mask: Mask) -> list[Content]:
-    """Before and after, for the finest check that the repair changed. Who lost most is first."""
+    """The subgroups that changed, in the finest check that has any. Who lost most is first."""
     candidates = []
     for old, new in zip(mask.before, mask.after, strict=False):
         rows, changed = [], False
@@ -64,7 +65,9 @@ def _subgroups(mask: Mask) -> list[Content]:
             for entry in before.entries:
                 later = now.get(entry["name"], {"size": 0, "rate": None})
                 sides = [{key: e[key] for key in ("size", "rate")} for e in (entry, later)]
-                changed |= sides[0] != sides[1]
+                if sides[0] == sides[1]:
+                    continue
+                changed = True
                 if entry["name"] not in before.hidden and entry["name"] not in after.hidden:
                     identity = {k: entry[k] for k in ("name", "labels", "stratum") if k in entry}
                     rows.append({**identity, "before": sides[0], "after": sides[1]})

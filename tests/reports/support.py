@@ -1,0 +1,56 @@
+"""Records and reports for the tests, made by real checkpoints."""
+
+import json
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+import gx_fairness as fair
+from gx_fairness.history import store
+from gx_fairness.reports.output import write
+from tests.support import FIELDS, run_checkpoint
+
+TWO_COLUMNS = {**FIELDS, "protected_columns": ["race", "sex"]}
+
+
+def disparity(threshold=0.1, **fields):
+    return fair.ExpectIntersectionalDisparityToBeBelow(threshold=threshold, **{**FIELDS, **fields})
+
+
+def crossed(cells):
+    """crossed({("a", "f"): (3, 10)}) has 3 favorable outcomes in 10 rows of race a and sex f."""
+    rows = [(*key, int(row < hits)) for key, (hits, size) in cells.items() for row in range(size)]
+    return pd.DataFrame(rows, columns=["race", "sex", "y"])
+
+
+def record(frame, expectations, repair=None, **changes):
+    """`repair` has the fields of an UndersampleAction."""
+    with tempfile.TemporaryDirectory() as folder:
+        actions = [] if repair is None else [fair.UndersampleAction(name="repair", **repair)]
+        actions.append(fair.RecordAction(name="record", directory=folder))
+        run_checkpoint(frame, expectations, actions)
+        (found,) = store.load(Path(folder)).records
+    return found.model_copy(update=changes)
+
+
+@dataclass(frozen=True)
+class Report:
+    path: Path
+    html: str
+    json: str
+
+    @property
+    def content(self):
+        return json.loads(self.json)
+
+    @property
+    def dataset(self):
+        return self.content["datasets"][0]
+
+
+def report(folder, *records, **options):
+    paths = [folder / "report.html", folder / "report.json"]
+    write(records, paths, **options)
+    return Report(paths[0], *(each.read_text(encoding="utf-8") for each in paths))
