@@ -12,7 +12,7 @@ from gx_fairness.history.record import RunRecord
 from gx_fairness.labels import bin_labels
 from gx_fairness.reports.checks import Content, fairness_checks, other_checks
 from gx_fairness.reports.findings import names, some_named
-from gx_fairness.reports.masking import Mask
+from gx_fairness.reports.masking import MASKED, Mask
 from gx_fairness.reports.repairs import repair_of
 
 MOST_RUNS = 60
@@ -34,6 +34,8 @@ def dataset_of(records: Sequence[RunRecord], below: int) -> Content:
     mask = Mask(record, below)
     checks, tables = fairness_checks(mask, record.fail_on)
     data = record.data
+    # A hash of the counts would confirm a guess at the few that are masked.
+    is_guessable = mask.is_active and (data.fingerprint or "").startswith("counts-")
     return {
         "name": record.dataset,
         "record": record.id,
@@ -44,7 +46,7 @@ def dataset_of(records: Sequence[RunRecord], below: int) -> Content:
         "source": data.source,
         "rows": _rows(record, below),
         "columns": data.columns,
-        "data_fingerprint": data.fingerprint,
+        "data_fingerprint": MASKED if is_guessable else data.fingerprint,
         "suite": {"name": record.suite.name, "fingerprint": record.suite.fingerprint},
         "versions": record.versions,
         "is_masked": mask.is_active,

@@ -79,8 +79,8 @@ class Mask:
         """These are named as the population spells them, so they are matched by label."""
         shares = result.details.get("shares") or []
         hidden = [e for view in self.views(result) for e in view.named(view.hidden)]
-        labels = ([list(e["labels"].values()) for e in each] for each in (shares, hidden))
-        return [e for e, hit in zip(shares, locate(*labels, False), strict=True) if not hit]
+        wanted, found = ([list(e["labels"].values()) for e in each] for each in (shares, hidden))
+        return [e for e, hit in zip(shares, locate(wanted, found, False), strict=True) if not hit]
 
     def shows_baseline(self, result: CheckResult, entry: Entry) -> bool:
         """A record lacks the baseline's sizes, so a rate that a few rows could give is hidden."""

@@ -84,7 +84,7 @@ def _done(dataset: Content) -> Iterator[str]:
 
 def _title(check: Content) -> str:
     severity = f" (severity {check['severity']})" * (check["severity"] != "critical")
-    return clip(check["title"], 70) + severity
+    return f"{clip(check['title'], 70)}{severity}"
 
 
 def _unresolved(dataset: Content) -> Iterator[str]:

@@ -5,6 +5,7 @@ from great_expectations import expectations as gxe
 from great_expectations.expectations.row_conditions import Column
 
 import gx_fairness as fair
+from gx_fairness.history.record import DataFacts
 from gx_fairness.reports.content import build
 from gx_fairness.reports.declarations import Declarations
 from tests.reports.support import TWO_COLUMNS, crossed, disparity, record, report
@@ -158,6 +159,13 @@ def test_a_small_baseline_is_not_given_back_by_its_rate():
     found = dataset_of(record(groups(a=(42, 100), b=(90, 100)), [drift]))
     assert found["checks"][0]["value"] == "masked"
     assert "0.333" not in str(found)
+
+
+@pytest.mark.parametrize(("below", "shown"), [(5, "masked"), (3, "counts-sha256:abc")])
+def test_a_hash_of_masked_counts_is_withheld(below, shown):
+    data = DataFacts(fingerprint="counts-sha256:abc")
+    found = record(groups(a=(41, 100), b=(30, 100), z=(1, 3)), [disparity()], data=data)
+    assert dataset_of(found, below)["data_fingerprint"] == shown
 
 
 def test_compas_shows_28_of_its_34_subgroups(compas):
