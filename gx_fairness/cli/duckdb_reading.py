@@ -6,7 +6,7 @@ DuckDB's own guesses come from a sample, and would turn `yes` into true and `1.1
 import codecs
 import csv
 from collections.abc import Collection
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path
 
 from gx_fairness.cli.config import Data
@@ -19,6 +19,7 @@ from gx_fairness.engines.sql_database import Database, subquery_of, verbatim
 from gx_fairness.errors import ConfigError, DataError, require_columns
 
 _ENCODINGS = {"utf-8": "utf-8", "utf-8-sig": "utf-8", "utf-16": "utf-16", "iso8859-1": "latin-1"}
+_HEAD_ROWS = 10_000
 # No leading zeros, and no more digits than a float holds: such cells are codes.
 _WHOLE = "(0|[1-9][0-9]{0,14})"
 
@@ -33,30 +34,15 @@ def parquet_query(database: Database, path: Path, data: Data, needs: Needs) -> s
 
 
 def csv_query(database: Database, path: Path, data: Data, needs: Needs) -> str:
-    """Reads the file once, to see which columns hold only numbers or only booleans."""
     names, reader = _csv_reader(path, data, needs)
-    trimmed = {name: f"trim({identifier(name)}, ' \t\r\n\u00a0')" for name in names}
+    trimmed = {name: f"trim({identifier(name)})" for name in names}
     filled = " OR ".join(f"{cell} <> ''" for cell in trimmed.values())
     rows = f"{reader} WHERE {filled}"
     nulls = ["", *(each.strip() for each in data.null_values)]
     known = {name: _unless_among(cell, cell, nulls) for name, cell in trimmed.items()}
-    mark = data.decimal or "."
-    patterns = {
-        "BOOLEAN": "(?i)true|false",
-        "BIGINT": f"[-+]?{_WHOLE}",
-        "DOUBLE": f"[-+]?({_WHOLE}|{_WHOLE}?[{mark}][0-9]+)([eE][-+][0-9]+)?",
-    }
-    tests = [
-        f"bool_and(regexp_full_match({cell}, {string(pattern)}))"
-        for cell in known.values()
-        for pattern in patterns.values()
-    ]
-    fits = iter(database.fetch(verbatim(f"SELECT {', '.join(tests)} FROM {reader}"))[0])
-    types = {name: next(iter([t for t in patterns if next(fits)]), None) for name in names}
+    types = _types(database, reader, known, data.decimal or ".")
     typed = {
-        name: f"CAST(replace({known[name]}, ',', '.') AS {kind})"
-        for name, kind in types.items()
-        if kind is not None
+        name: f"CAST(replace({known[name]}, ',', '.') AS {kind})" for name, kind in types.items()
     }
     # As labels, "1.1" and "1.10" are two.
     spelled = renaming(names, needs.named)
@@ -68,6 +54,27 @@ def csv_query(database: Database, path: Path, data: Data, needs: Needs) -> str:
             del typed[name]
     as_text = {name: _unless_among(identifier(name), trimmed[name], nulls) for name in names}
     return _select(as_text | typed, rows, needs)
+
+
+def _types(database: Database, reader: str, cells: dict[str, str], mark: str) -> dict[str, str]:
+    """The type of each column that holds only booleans or only numbers."""
+    patterns = {
+        "BOOLEAN": "(?i)true|false",
+        "BIGINT": f"[-+]?{_WHOLE}",
+        "DOUBLE": f"[-+]?({_WHOLE}|{_WHOLE}?[{mark}][0-9]+)([eE][-+][0-9]+)?",
+    }
+    candidates = [(name, kind) for name in cells for kind in patterns]
+    # The first rows rule out most types cheaply. Only the whole file can confirm one.
+    for rows, if_all_null in (f"(FROM {reader} LIMIT {_HEAD_ROWS})", "true"), (reader, "false"):
+        tests = ", ".join(
+            f"coalesce(bool_and(regexp_full_match({cells[name]}, {string(patterns[kind])})), "
+            f"{if_all_null})"
+            for name, kind in candidates
+        )
+        if tests:
+            fits = database.fetch(verbatim(f"SELECT {tests} FROM {rows}"))[0]
+            candidates = list(compress(candidates, fits))
+    return dict(reversed(candidates))  # the narrowest type wins
 
 
 def _csv_reader(path: Path, data: Data, needs: Needs) -> tuple[list[str], str]:

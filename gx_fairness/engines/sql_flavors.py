@@ -70,7 +70,7 @@ class _Typed(Flavor):
 
     def value(self, column: Expression, type_name: str) -> Expression:
         if self.kind(type_name) != "float":
-            return self.label(column, type_name)
+            return self.text(column) if self.kind(type_name) == "text" else column
         nan = sa.cast(sa.literal_column("'NaN'"), sa.Double)
         return sa.func.nullif(sa.cast(column, sa.Double), nan, type_=sa.Double)
 
@@ -86,7 +86,18 @@ class _Typed(Flavor):
 
 
 class _PostgreSql(_Typed):
+    _collations_merge = True
+
+    def label(self, column: Expression, type_name: str) -> Expression:
+        # Changing the collation slows the scan, and few databases have one that merges labels.
+        if type_name in ("text", "character varying") and not self._collations_merge:
+            return column
+        return super().label(column, type_name)
+
     def type_names(self, connection: sa.Connection, codes: Sequence[Any]) -> list[str]:
+        if (connection.dialect.server_version_info or ()) >= (12,):
+            merging = sa.text("SELECT count(*) FROM pg_collation WHERE NOT collisdeterministic")
+            self._collations_merge = bool(connection.scalar(merging))
         query = sa.text("SELECT format_type(code, NULL) FROM unnest(CAST(:codes AS oid[])) AS code")
         return list(connection.scalars(query, {"codes": list(codes)}))
 

@@ -139,6 +139,13 @@ def test_duckdb_reads_cells_as_pandas_does(cli, tmp_path, name):
 
 
 @pytest.mark.usefixtures("duckdb")
+def test_duckdb_takes_no_type_from_the_first_rows_alone(cli, tmp_path):
+    (tmp_path / "rows.csv").write_text("g,y\n" + "7,1\n8,0\n8,1\n7,0\n" * 10_000 + "007,0\n")
+    _, found = cli("check", {"path": "rows.csv", "engine": "duckdb"})
+    assert found["results"][0]["observed_value"] == 0.5
+
+
+@pytest.mark.usefixtures("duckdb")
 def test_duckdb_repairs_a_file_into_parquet(cli, tmp_path):
     unfair().to_csv(tmp_path / "rows.csv", index=False)
     data = {"path": "rows.csv", "engine": "duckdb"}

@@ -1,6 +1,7 @@
 """What is particular to Spark: DataFrames in and out, Parquet, tables, and large subgroups."""
 
 import os
+import runpy
 import subprocess
 import sys
 
@@ -109,3 +110,9 @@ def test_on_separate_executors_no_task_gets_a_whole_subgroup(tmp_path):
     environment = {**os.environ, "PYTHONPATH": str(ROOT)}
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-3000:]
+
+
+def test_the_example(spark, capsys):
+    repair = runpy.run_path(str(ROOT / "examples/spark_gate_and_repair.py"))["repair"]
+    assert repair.status == "repaired"
+    assert f"{repair.rows_kept:,} rows were written" in capsys.readouterr().out

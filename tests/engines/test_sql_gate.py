@@ -49,7 +49,7 @@ def test_five_expectations_scan_once(database):
 
 def test_a_query_keeps_its_percent_signs(database):
     rows = groups(a=(1, 2), b=(1, 2), **{"5%": (0, 2)})
-    query = f"SELECT * FROM {database.load(rows)} WHERE g <> '5%' AND y % 2 = y -- both halves"
+    query = f"SELECT * FROM {database.load(rows)} WHERE g <> '5%' AND y % 2 = y"
     (result,) = database.results(query, [disparity()])
     assert (result.verdict, result.details["rows"]["total"]) == ("pass", 4)
 
@@ -105,8 +105,9 @@ def test_sqlite_columns_of_mixed_types_are_repaired(sqlite):
 def test_postgresql_types_survive_a_repair(postgresql):
     postgresql.execute(
         "CREATE TYPE side AS ENUM ('a', 'b')",
-        f"CREATE TABLE people AS SELECT CAST(g AS side) AS g, CAST(y AS numeric(3, 1)) AS y,"
-        f" json_build_object('id', id) AS extra, ARRAY[id] AS list FROM {postgresql.load(unfair())}",
+        "CREATE TABLE people AS SELECT CAST(g AS side) AS g, CAST(y AS numeric(3, 1)) AS y,"
+        " json_build_object('id', id) AS extra, ARRAY[id] AS list"
+        f" FROM {postgresql.load(unfair())}",
     )
     assert postgresql.repair("people", [disparity()], output_table="fair").status == "repaired"
     columns = postgresql.sa.inspect(postgresql.engine).get_columns

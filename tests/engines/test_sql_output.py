@@ -1,5 +1,8 @@
 """An output table appears whole and validated, or nothing changes."""
 
+import runpy
+import sys
+
 import great_expectations.expectations as gxe
 import pandas as pd
 import pytest
@@ -7,6 +10,7 @@ import pytest
 import gx_fairness as gxf
 from tests.engines import backends
 from tests.engines.samples import RACE, awkward, disparity, gap, most_rows_of_unfair, unfair
+from tests.support import ROOT
 
 
 def write(database, source, output="fair", suite=None, **fields):
@@ -76,7 +80,7 @@ def test_a_rejected_repair_leaves_the_old_output(database):
     source = database.load(unfair())
     built_in = [
         gxe.ExpectColumnValuesToBeUnique(column="id"),
-        gxe.ExpectColumnValuesToBeOfType(column="id", type_="BIGINT"),
+        gxe.ExpectColumnValuesToBeOfType(column="g", type_="TEXT"),
         gxe.ExpectColumnMeanToBeBetween(column="y", min_value=0.1),
         gxe.ExpectColumnMeanToBeBetween(column="g", min_value=1, severity="warning"),
     ]
@@ -177,3 +181,13 @@ def test_adult_on_postgresql(postgresql, adult, tmp_path):
     (record,) = tmp_path.rglob("*.json")
     assert "29026" in record.read_text()
     assert postgresql.engine.url.password not in record.read_text()
+
+
+def test_the_example(database, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["example", database.url])
+    runpy.run_path(str(ROOT / "examples/sql_gate_and_repair.py"), run_name="__main__")
+    assert "The input passes: False" in capsys.readouterr().out
+    kept = database.fetch("example_applicants_fair")
+    assert (
+        gap(kept.assign(g=kept["sex"] + (kept["age"] < 45).astype(str), y=kept["approved"])) < 0.101
+    )
