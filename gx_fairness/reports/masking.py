@@ -41,6 +41,10 @@ class Mask:
         ordered = sorted((v for each in self._views.values() for v in each), key=lambda v: v.rank)
         for index, view in enumerate(ordered):
             view.hide(ordered[:index], below, keep)
+        # A whole subgroup less one part of its rows is the other part, so parts hide together.
+        parts = [view for view in ordered if view.is_partial]
+        for view in parts:
+            view.follow([each for each in parts if each.is_stratified == view.is_stratified])
         for view in ordered:
             view.may_show_pool &= not (view.after_repair and self.repair_changes_small)
             if len(view.hidden) == 1 and not view.seeds and view.may_show_pool:

@@ -31,6 +31,14 @@ class View:
     def among(self) -> str | None:
         return self.entries[0].get("among")
 
+    @property
+    def is_partial(self) -> bool:
+        return bool(self.among or self.settings.get("row_condition"))
+
+    @property
+    def is_stratified(self) -> bool:
+        return "stratum" in self.entries[0]
+
     @cached_property
     def total(self) -> float:
         return float(sum(each["size"] for each in self.entries))
@@ -43,23 +51,30 @@ class View:
     @property
     def rank(self) -> tuple[Any, ...]:
         """Plain, fine tables come first: they decide what is hidden, and the others follow."""
-        partial = bool(self.among or self.settings.get("row_condition"))
-        stratified = "stratum" in self.entries[0]
-        return stratified, partial, -len(self.columns), self.after_repair, -self.total
+        return (
+            self.is_stratified,
+            self.is_partial,
+            -len(self.columns),
+            self.after_repair,
+            -self.total,
+        )
 
     def named(self, names: set[str]) -> list[Entry]:
         return [each for each in self.entries if each["name"] in names]
+
+    def follow(self, others: Sequence["View"]) -> None:
+        """Hide the subgroups that may share rows with the seeds of other views."""
+        for other in others:
+            if shared := self.columns & other.columns:
+                places = {_place(each, shared) for each in other.named(other.seeds)}
+                self.hidden |= {e["name"] for e in self.entries if _place(e, shared) in places}
 
     def hide(self, earlier: Sequence["View"], below: int, keep: set[str]) -> None:
         """`keep` are the subgroups to hide last, as they set a check's value."""
         self.seeds |= self.small
         self.hidden |= self.small
-        known: set[Column] = set()
-        for other in earlier:
-            if shared := self.columns & other.columns:
-                known |= shared
-                places = {_place(each, shared) for each in other.named(other.seeds)}
-                self.hidden |= {e["name"] for e in self.entries if _place(e, shared) in places}
+        self.follow(earlier)
+        known = {column for other in earlier for column in self.columns & other.columns}
         # Earlier tables give the totals of these blocks, just as the row count gives the whole.
         blocks: dict[object, list[Entry]] = {}
         for entry in self.entries:

@@ -118,6 +118,18 @@ def test_a_check_on_fewer_rows_does_not_give_back_the_rest():
     assert "297" not in str(found["other_checks"])
 
 
+def test_the_unfavorable_rows_do_not_give_back_a_few_favorable_ones():
+    frame = groups(a=(40, 100), b=(30, 100), c=(35, 100), d=(45, 100), z=(2, 50))
+    frame["p"] = (frame.index % 3 == 0).astype(int)
+    suite = [
+        disparity(prediction_column="p"),
+        disparity(prediction_column="p", criterion="equalized_odds"),
+    ]
+    tables = dataset_of(record(frame, suite))["tables"]
+    shown = [any(row["name"] == "g=z" for row in table["subgroups"]) for table in tables]
+    assert shown == [True, False, False]
+
+
 def test_removing_a_small_subgroup_does_not_give_back_its_size():
     frame = groups(a=(410, 1000), b=(400, 1000), c=(420, 1000), **{SECRET: (3, 3)})
     found = record(frame, [disparity()], repair={"preserve": "none"})
