@@ -15,6 +15,7 @@ Label = str | int | float | bool | None
 
 # No leading zeros: "007" is a code, not the number 7.
 _NUMERAL = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
+_BIN = re.compile(r"<|≥|[-+.0-9e]+–<")
 _TRUTH = {"true": 1, "false": 0}
 
 
@@ -123,6 +124,6 @@ def subgroup_name(columns: Iterable[str], labels: Iterable[Label]) -> str:
     """
     texts = ("(missing)" if label is None else str(label) for label in labels)
     return ", ".join(
-        f"{column}{' ' if text.startswith(('<', '≥')) else '='}{text}"
+        f"{column}{' ' if _BIN.match(text) else '='}{text}"
         for column, text in zip(columns, texts, strict=True)
     )

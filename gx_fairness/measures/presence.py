@@ -75,8 +75,9 @@ class PresenceCheck(Check):
             summary = f"Each of the {len(self.subgroups):,} subgroups has at least {rows}."
             return Finding("pass", 0, summary, details)
         named = listing((f"{each['name']} ({each['size']:,})" for each in lost), separator="; ")
+        state = "Gone" if self.min_count == 1 else f"With fewer than {rows}"
         summary = (
-            f"{len(lost):,} of {len(self.subgroups):,} subgroups have fewer than {rows}: {named}. "
+            f"{state}: {len(lost):,} of {len(self.subgroups):,} subgroups, namely {named}. "
             "Look for a filter or a renamed label upstream, or accept a new baseline."
         )
         return Finding("fail", len(lost), summary, details)

@@ -101,7 +101,9 @@ class StabilityCheck(Check):
 
         changes = [_rate(now) - _rate(then) for now, then in pairs]
         for (now, then), change in zip(pairs, changes, strict=True):
-            now.update(baseline_rate=float(_rate(then)), change=float(change))
+            now.update(
+                baseline_rate=float(_rate(then)), baseline_size=then["size"], change=float(change)
+            )
         worst = max(range(len(pairs)), key=lambda index: abs(changes[index]))
         inexact = self.settings.weight_column or self.settings.probability_column
         holds = abs(changes[worst]) <= as_fraction(self.threshold) + Fraction(

@@ -1,7 +1,6 @@
 """What the report may say of one run record without giving back a small subgroup."""
 
 import re
-from fractions import Fraction
 from typing import Any
 
 from gx_fairness.expectations.results import CheckResult
@@ -86,12 +85,8 @@ class Mask:
         wanted, found = ([list(e["labels"].values()) for e in each] for each in (shares, hidden))
         return [e for e, hit in zip(shares, locate(wanted, found, False), strict=True) if not hit]
 
-    def shows_baseline(self, result: CheckResult, entry: Entry) -> bool:
-        """A record lacks the baseline's sizes, so a rate that a few rows could give is hidden."""
-        if result.details["settings"].get("min_subgroup_size", 1) >= self.below:
-            return True
-        rate = entry["baseline_rate"]
-        return bool(abs(Fraction(rate).limit_denominator(self.below - 1) - rate) > 1e-12)
+    def shows_baseline(self, entry: Entry) -> bool:
+        return bool(entry["baseline_size"] >= self.below)
 
     def hides_compared(self, result: CheckResult) -> bool:
         return any(e["compared"] for view in self.views(result) for e in view.named(view.hidden))
@@ -111,7 +106,7 @@ class Mask:
             return min(details["shares"], key=lambda e: e["ratio"]) in self.shown_shares(result)
         if moved := [each for each in details.get("subgroups", []) if "change" in each]:
             most = max(moved, key=lambda each: abs(each["change"]))
-            return self.shows(result, most) and self.shows_baseline(result, most)
+            return self.shows(result, most) and self.shows_baseline(most)
         if not self.hides_compared(result):
             return True
         by_pair = result.type in _SET_BY_A_PAIR or settings.get("expected_rate") is not None

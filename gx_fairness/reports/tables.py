@@ -21,7 +21,7 @@ def table_of(result: CheckResult, view: View, mask: Mask) -> dict[str, Any]:
         row = {key: entry[key] for key in _FIELDS if key in entry}
         if classes:
             row["class_counts"] = entry.get("class_counts")
-        if "change" in entry and mask.shows_baseline(result, entry):
+        if "change" in entry and mask.shows_baseline(entry):
             row |= {key: entry[key] for key in ("baseline_rate", "change")}
         rows.append(row)
     return {

@@ -34,7 +34,7 @@ class FractionalBound:
         ends = np.array([float(low), float(high)])
         first, last = np.searchsorted(self.points, ends)
         peak = max(self._rows(ends).max(), self.peaks[first:last].max(initial=0))
-        return math.floor(peak * (1 + _ROUNDING))
+        return math.floor(float(peak) * (1 + _ROUNDING))
 
     def _rows(self, low: Array) -> Array:
         # Slightly wide, as a group with one outcome keeps all rows or none.

@@ -95,7 +95,7 @@ def _show(dataset: dict[str, Any], last: int) -> None:
         screen.say(line)
     for check in dataset["checks"]:
         if check["failing_since"] and check["values"][-1]["run"] == runs[-1]["run"]:
-            screen.say(f"{check['title']} has failed since {_time(check['failing_since'])}.", "red")
+            screen.say(f"Failing since {_time(check['failing_since'])}: {check['title']}", "red")
 
 
 def _cell(value: dict[str, Any] | None) -> object:
