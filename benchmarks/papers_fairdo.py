@@ -9,6 +9,7 @@ import pandas as pd
 
 import gx_fairness
 from benchmarks.datasets import DATASETS, Dataset
+from gx_fairness.counts import Array
 from gx_fairness.models.catalog import classifier
 from gx_fairness.models.evaluation import repair_training_rows
 from gx_fairness.models.task import Task
@@ -77,16 +78,21 @@ def run(
             account = _account(dataset, case, frame.take(trial.train), frame.take(rows))
             accounts.append({"data": name, "case": label, "trial": seed, **account})
         scores = []
-        line = np.random.default_rng(seed).permutation(trial.train)
         for model in models:
             cut = not full and model in _SLOW_MODELS and len(trial.train) > _CUT_ROWS
             for label, rows in training.items() if seed < _CUT_TRIALS or not cut else ():
                 if label == "original" or model in repairs[label].models:
-                    # One order for all cases, so that their samples differ only by the repair.
-                    used = line[np.isin(line, rows)][:_CUT_ROWS] if cut else rows
+                    used = sample(trial, rows, _CUT_ROWS) if cut else rows
                     where = {"data": name, "case": label, "trial": seed, "model": model}
                     scores.append({**where, **trial.score(model, classifier(model), used)})
         yield accounts, scores
+
+
+def sample(trial: Trial, rows: Array, size: int) -> Array:
+    """From one order for all cases, so that their samples differ only by the repair."""
+    # A stream of its own: the repair draws from the bare seed, and the two must not be related.
+    line = np.random.default_rng([trial.seed, 1]).permutation(trial.train)
+    return line[np.isin(line, rows)][:size]
 
 
 def _account(

@@ -7,6 +7,11 @@ from benchmarks import papers, papers_df, papers_fairdo
 from benchmarks.datasets import DATASETS
 from gx_fairness import ExpectIntersectionalDisparityToBeBelow
 from gx_fairness.models import evaluate_repair
+from gx_fairness.models.evaluation import repair_training_rows
+from gx_fairness.models.task import Task
+from gx_fairness.models.trial import Trial
+from gx_fairness.solvers.options import RepairOptions
+from tests.models.people import applicants, gate, largest_gap
 
 
 def test_the_repairs_are_as_fair_as_fairdos_and_keep_most_rows(real):
@@ -29,6 +34,15 @@ def test_a_repair_cuts_the_disparity_of_logistic_regression_cheaply(real):
     original, repaired = mean.to_dict("records")
     assert repaired["intersectional_disparity"] <= 0.6 * original["intersectional_disparity"]
     assert original["auroc"] - repaired["auroc"] <= 0.02
+
+
+def test_a_cut_sample_is_about_as_fair_as_the_repaired_rows_it_stands_for():
+    task = Task(applicants(20_000), gate())
+    trial = Trial(task, 0.2, seed=0)
+    _, rows = repair_training_rows(trial, gate(), RepairOptions(), "random")
+    sample = papers_fairdo.sample(trial, rows, 4000)
+    assert set(sample) < set(rows)
+    assert largest_gap(task.frame.take(sample), task.labels[sample]) < 0.1
 
 
 def test_the_fair_classifier_matches_the_paper_on_compas(compas):
