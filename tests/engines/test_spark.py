@@ -81,7 +81,8 @@ def test_a_table_is_replaced_only_if_ours(spark):
     assert "input is read from the output" in write(first.data, "fair").summary
     assert write(frame, "fair").status == "repaired"
     assert gap(spark.fetch(session.table(f"{database}.fair"))) <= 0.1 + 1e-12
-    assert {each.name for each in session.catalog.listTables(database)} == {"theirs", "fair"}
+    tables = session.sql(f"SHOW TABLES IN {database}").collect()
+    assert {each.tableName for each in tables} == {"theirs", "fair"}
 
 
 def test_a_collation_hides_no_label(spark):
