@@ -20,6 +20,8 @@ lint: .venv/dev
 bench: .venv/dev
 	$(if $(FAIRDO),$(BIN)/pip install -q pathos && $(BIN)/pip install -q --no-deps --ignore-requires-python fairdo==0.1.10)
 	$(BIN)/python -m benchmarks.speed $(if $(FAIRDO),--fairdo)
+	$(BIN)/python -m benchmarks.engines
+	$(BIN)/python -m benchmarks.engine_duckdb
 
 # The oldest supported versions, without extras. OLDEST_PYTHON names a Python 3.10.
 OLDEST_PYTHON ?= python3.10

@@ -45,9 +45,13 @@ def scaling():
 
 def _run_fairdo(frame, dataset):
     """The paper's settings. A population of 200 would start a process pool, so it is 199."""
-    from fairdo.optimize import genetic_algorithm
-    from fairdo.optimize.geneticoperators import bit_flip_mutation, onepoint_crossover
-    from fairdo.preprocessing import HeuristicWrapper
+    from fairdo.optimize.operators import (
+        bit_flip_mutation,
+        onepoint_crossover,
+        variable_initialization,
+    )
+    from fairdo.optimize.single import genetic_algorithm
+    from fairdo.preprocessing import SingleWrapper
 
     coded = frame.apply(lambda column: column.factorize()[0]).drop(
         columns=dataset.protected_columns
@@ -59,12 +63,13 @@ def _run_fairdo(frame, dataset):
         pop_size=199,
         num_generations=400,
         patience=400,
+        initialization=variable_initialization,
         crossover=onepoint_crossover,
         mutation=bit_flip_mutation,
     )
     np.random.seed(0)
     start = time.perf_counter()
-    kept = HeuristicWrapper(search, "subgroup", dataset.outcome_column).fit_transform(coded)
+    kept = SingleWrapper(search, "subgroup", dataset.outcome_column).fit_transform(coded)
     return frame.loc[kept.index], time.perf_counter() - start
 
 

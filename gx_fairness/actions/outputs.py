@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gx_fairness.engines.files import CsvStyle, format_of, write_frame
+from gx_fairness.engines.files import CsvStyle, write_frame
 from gx_fairness.engines.pandas import PandasSource
 from gx_fairness.errors import DataError, require_columns
 from gx_fairness.remediation.repair import Repair
@@ -43,12 +43,8 @@ def write_removed_keys(
     write_frame(keys.reset_index(drop=True), path)
 
 
-def csv_as_typed(
-    path: Path | None, reader_options: dict[str, Any], output: Path
-) -> tuple[pd.DataFrame, CsvStyle] | None:
-    """A CSV asset's cells as text, if the output is CSV too, so that `007` stays `007`."""
-    if path is None or format_of(output) != "csv":
-        return None
+def csv_as_typed(path: Path, reader_options: dict[str, Any]) -> tuple[pd.DataFrame, CsvStyle]:
+    """A CSV asset's cells as text, so that `007` stays `007`."""
     layout = {key: value for key, value in reader_options.items() if key not in _CONVERSIONS}
     style = CsvStyle(
         layout.get("sep") or layout.get("delimiter"),

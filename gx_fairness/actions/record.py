@@ -11,7 +11,6 @@ from gx_fairness.actions.ledger import remediations
 from gx_fairness.actions.validations import Validation, validations_of
 from gx_fairness.engines.files import fingerprint
 from gx_fairness.errors import FairnessError
-from gx_fairness.expectations.base import META_KEY
 from gx_fairness.expectations.results import gate_status
 from gx_fairness.history import store
 from gx_fairness.history.record import DataFacts, RunRecord, SuiteFacts
@@ -67,14 +66,7 @@ def _data_facts(validation: Validation) -> DataFacts:
         facts["source"] = path.name if path else facts["source"]
         source = validation.source
         facts.update(rows=source.row_count(), columns=source.schema())
-        facts["fingerprint"] = fingerprint(path) if path and path.exists() else _content(validation)
+        facts["fingerprint"] = (
+            fingerprint(path) if path and path.exists() else validation.fingerprint
+        )
     return DataFacts(**facts)
-
-
-def _content(validation: Validation) -> Optional[str]:
-    """GX's hash of a frame or, where there is none, the digest of the first table of counts."""
-    result = validation.result
-    if marker := result.meta["batch_markers"].get("pandas_data_fingerprint"):
-        return f"pandas-md5:{marker}"
-    digests = ((each.meta or {}).get(META_KEY, {}).get("counts") for each in result.results)
-    return next((f"counts-sha256:{each}" for each in digests if each), None)

@@ -14,7 +14,7 @@ from gx_fairness.actions import ledger, outputs
 from gx_fairness.actions.destination import Destination
 from gx_fairness.actions.validations import Validation, validations_of
 from gx_fairness.atomic import refuse_overwriting
-from gx_fairness.engines.files import format_of
+from gx_fairness.engines.files import CsvStyle, format_of
 from gx_fairness.engines.remote import RemoteSource
 from gx_fairness.engines.source import Source
 from gx_fairness.errors import ConfigError, FairnessError
@@ -125,15 +125,21 @@ class UndersampleAction(ValidationAction):
         if repair.status != "repaired":
             return repair
         if keys is not None:
-            outputs.write_removed_keys(repair, source.data, self.key_columns, Path(keys))
+            original, _ = _as_read(validation, Path(keys))
+            outputs.write_removed_keys(repair, original, self.key_columns, Path(keys))
         if path is None:
             return repair
-        output, spec = Path(path), validation.batch_spec
-        csv = validation.path if spec.get("reader_method") == "read_csv" else None
-        as_typed = outputs.csv_as_typed(csv, spec.get("reader_options") or {}, output)
-        original, style = as_typed or (source.data, None)
-        outputs.write_rows(repair, original, output, style)
-        return replace(repair, output=str(output))
+        original, style = _as_read(validation, Path(path))
+        outputs.write_rows(repair, original, Path(path), style)
+        return replace(repair, output=str(Path(path)))
+
+
+def _as_read(validation: Validation, output: Path) -> tuple[Any, Optional[CsvStyle]]:
+    """The batch's rows in the form to write to `output`: from CSV to CSV, each cell as typed."""
+    spec, path = validation.batch_spec, validation.path
+    if path and spec.get("reader_method") == "read_csv" and format_of(output) == "csv":
+        return outputs.csv_as_typed(path, spec.get("reader_options") or {})
+    return validation.source.data, None
 
 
 def _options(values: dict[str, Any]) -> RepairOptions:

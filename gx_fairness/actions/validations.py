@@ -8,7 +8,7 @@ from typing import Any
 
 from great_expectations import ValidationDefinition
 from great_expectations.checkpoint import CheckpointResult
-from great_expectations.core import ExpectationSuiteValidationResult
+from great_expectations.core import ExpectationSuiteValidationResult, ExpectationValidationResult
 from great_expectations.expectations.expectation import Expectation
 
 from gx_fairness.engines.choice import source_of_batch
@@ -86,13 +86,20 @@ class Validation:
         ]
         return next((Path(each) for each in named if isinstance(each, str | Path)), None)
 
+    @property
+    def fingerprint(self) -> str | None:
+        """GX's hash of a frame or, where there is none, the digest of the first table of counts."""
+        if marker := self.result.meta["batch_markers"].get("pandas_data_fingerprint"):
+            return f"pandas-md5:{marker}"
+        return next((f"counts-sha256:{each}" for each in map(_digest, self._found) if each), None)
+
     @cached_property
     def source(self) -> Source:
         """The rows that were validated. Raises if they are no longer to be had."""
         source = self._read_again()
         if not self.was_overwritten:
             for expectation, found in zip(self.expectations, self._found, strict=True):
-                digest = (found.meta or {}).get(META_KEY, {}).get("counts")
+                digest = _digest(found)
                 if (
                     isinstance(expectation, FairnessExpectation)
                     and digest
@@ -110,6 +117,10 @@ class Validation:
             engine = self.definition.data_source.get_execution_engine()
             return source_of_batch(engine.batch_manager.batch_data_cache[self.result.batch_id])
         return source_of_batch(self._batch.data)
+
+
+def _digest(result: ExpectationValidationResult) -> Any:
+    return (result.meta or {}).get(META_KEY, {}).get("counts")
 
 
 def validations_of(run: CheckpointResult) -> Sequence[Validation]:

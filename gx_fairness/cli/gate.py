@@ -11,7 +11,7 @@ import great_expectations as gx
 from great_expectations.data_context.types.base import ProgressBarsConfig
 from great_expectations.expectations.expectation import Expectation
 
-from gx_fairness.actions.validations import validations_of
+from gx_fairness.actions.validations import Validation, validations_of
 from gx_fairness.cli import manifest
 from gx_fairness.cli.baselines import with_baselines
 from gx_fairness.cli.config import Data
@@ -123,10 +123,14 @@ def _judge(run: Run, project: Project, data: Input, repairs: bool) -> None:
         data.check_output(remediate)
     expectations = with_baselines(project)
     run.suite = SuiteFacts.of(config.suite.stem if config.suite else project.name, expectations)
-    run.results = [_redacted(each, data) for each in _validate(data, expectations)]
+    validation = _validate(data, expectations)
+    run.results = [_redacted(each, data) for each in validation.results]
     if config.history or (repairs and config.report):  # a fingerprint reads the whole file
         with suppress(FairnessError):  # a table that has gone shows in the results
-            run.data = data.facts()
+            facts = data.facts()
+            run.data = facts.model_copy(
+                update={"fingerprint": facts.fingerprint or validation.fingerprint}
+            )
     if remediate and run.input_status != "error":
         run.delivery = data.deliver(expectations, run.results, remediate, run.fail_on)
         if run.delivery.repair.output:
@@ -136,7 +140,7 @@ def _judge(run: Run, project: Project, data: Input, repairs: bool) -> None:
         run.evaluation = data.evaluate(config.evaluate, expectations, remediate, run.fail_on)
 
 
-def _validate(data: Input, expectations: list[Expectation]) -> list[CheckResult]:
+def _validate(data: Input, expectations: list[Expectation]) -> Validation:
     context = gx.get_context(mode="ephemeral")
     context.variables.progress_bars = ProgressBarsConfig(globally=False)
     batch, parameters = data.batch(context)
@@ -146,10 +150,10 @@ def _validate(data: Input, expectations: list[Expectation]) -> list[CheckResult]
     checkpoint = gx.Checkpoint(
         name="gate", validation_definitions=[context.validation_definitions.add(definition)]
     )
-    results = validations_of(context.checkpoints.add(checkpoint).run(parameters))[0].results
-    if len(results) != len(expectations):
-        raise FairnessError(f"GX ran {len(results)} of the {len(expectations)} expectations.")
-    return results
+    (validation,) = validations_of(context.checkpoints.add(checkpoint).run(parameters))
+    if (ran := len(validation.results)) != len(expectations):
+        raise FairnessError(f"GX ran {ran} of the {len(expectations)} expectations.")
+    return validation
 
 
 def _redacted(result: CheckResult, data: Input) -> CheckResult:

@@ -20,5 +20,5 @@ def open_input(data: Data, folder: Path, needs: Needs) -> Input:
     if data.engine == "duckdb":
         from gx_fairness.cli.duckdb_input import DuckDbInput
 
-        return DuckDbInput(data, folder)
+        return DuckDbInput(data, folder, needs)
     return FileInput(data, needs)

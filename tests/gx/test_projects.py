@@ -2,6 +2,7 @@
 
 import datetime as dt
 import json
+import shutil
 import subprocess
 import sys
 
@@ -112,6 +113,16 @@ def test_defaults_never_change():
     for name, defaults in released.items():
         fields = getattr(gxf, name).__fields__
         assert {field: fields[field].default for field in defaults} == defaults
+
+
+def test_a_project_stored_by_the_first_release_still_runs(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "tests/gx/first_release", tmp_path / "gx")
+    monkeypatch.chdir(tmp_path)
+    context = quiet(gx.get_context(mode="file", project_root_dir=tmp_path))
+    run = context.checkpoints.get("gate").run({"dataframe": FRAME})
+    assert outcomes(run) == outcomes(run_checkpoint(FRAME, one_of_each()))
+    assert len(gxf.remediations(run)) == len(list(tmp_path.glob("history/*.json"))) == 1
+    assert (tmp_path / "report.json").exists()
 
 
 def test_a_row_condition_selects_the_rows():
