@@ -131,7 +131,10 @@ class Screen:
             for each in evaluation["models"]
             for data in ("original", "repaired")
         ]
-        self.table(["Model", "Trained on", *metrics.values()], rows, right=(2, 3, 4))
+        if rows:
+            self.table(["Model", "Trained on", *metrics.values()], rows, right=(2, 3, 4))
+        for note in evaluation["notes"]:
+            self.say(note, "dim")
 
     def _verdict(self, run: Run) -> None:
         if run.exit_code == COULD_NOT_JUDGE:
