@@ -9,6 +9,7 @@ from operator import add
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from gx_fairness.counts import MAX_CELLS, Array, Counts, Grouping, Key
 from gx_fairness.errors import DataError, require_columns
@@ -34,12 +35,11 @@ class Cells:
         self.starts = range(0, max(self.length, 1), _CHUNK_ROWS)
 
     def count(self) -> Counts:
-        first = self._count_chunk(0)
         if len(self.starts) == 1:
-            return first
+            return self._count_chunk(0)
         with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
             try:
-                return reduce(add, pool.map(self._count_chunk, self.starts[1:]), first)
+                return reduce(add, pool.map(self._count_chunk, self.starts))
             finally:
                 pool.shutdown(cancel_futures=True)
 
@@ -130,6 +130,11 @@ def _encode(column: pd.Series, key: Key) -> tuple[Array, Sequence[object]]:
 def _factorize(column: pd.Series) -> tuple[Array, Sequence[object]]:
     if isinstance(column.dtype, pd.CategoricalDtype) and len(column.dtype.categories) < 1000:
         return column.array.codes, column.dtype.categories.tolist()
+    if _holds_arrow_text(column.dtype):
+        # Arrow's own codes are narrower than those of pandas, and need no copy.
+        coded = pa.table([column.array], ["text"])["text"].dictionary_encode().combine_chunks()
+        indices = coded.indices.fill_null(-1) if coded.null_count else coded.indices
+        return indices.to_numpy(), coded.dictionary.to_pylist()
     try:
         codes, values = column.array.factorize()
     except (TypeError, NotImplementedError) as error:
@@ -137,6 +142,10 @@ def _factorize(column: pd.Series) -> tuple[Array, Sequence[object]]:
             f"Column {column.name!r} holds lists or other nested values, which cannot be labels."
         ) from error
     return codes, values.tolist()
+
+
+def _holds_arrow_text(dtype: object) -> bool:
+    return isinstance(dtype, pd.StringDtype) and dtype.storage != "python"
 
 
 def to_numbers(column: pd.Series, name: str) -> Array:

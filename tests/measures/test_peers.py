@@ -5,6 +5,7 @@ import itertools
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from scipy import stats
 from sklearn.metrics import mutual_info_score
@@ -132,6 +133,19 @@ def test_row_order_and_partitioning_change_nothing(frame, monkeypatch):
     monkeypatch.setattr(pandas_cells, "_CHUNK_ROWS", 50)
     monkeypatch.setattr(pandas_cells, "_DENSE_LIMIT", 4)
     assert PandasSource(shuffled).count(settings.grouping) == whole
+
+
+@pytest.mark.parametrize(
+    "pieces", [[], [[]], [[None, None]], [["a", None, ""], [], ["é", "a"], [None, "b"]]], ids=str
+)
+def test_arrow_text_counts_as_python_text_does(pieces):
+    column = pd.arrays.ArrowStringArray(pa.chunked_array(pieces, pa.large_string()))
+    frame = pd.DataFrame({"g": column, "y": 1})
+    grouping = Settings(["g"], "y").grouping
+    for rows in frame, frame.iloc[1:]:
+        expected = PandasSource(rows.astype(object)).count(grouping)
+        assert PandasSource(rows).count(grouping) == expected
+        assert expected.total == len(rows)
 
 
 def test_the_subgroup_table(frame):
