@@ -1,20 +1,24 @@
 """A folder of run records, one file each, so that parallel runs need no lock."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from pydantic import ValidationError
 
 from gx_fairness.atomic import write_text
 from gx_fairness.history.record import FORMAT_VERSION, RunRecord
 
+View = TypeVar("View")
+
 
 @dataclass(frozen=True)
-class History:
+class History(Generic[View]):
     """The records, oldest first, and a sentence for each file that could not be read."""
 
-    records: list[RunRecord]
+    records: list[View]
     damaged: list[str]
 
 
@@ -24,16 +28,27 @@ def save(record: RunRecord, folder: Path) -> Path:
     return path
 
 
-def load(folder: Path) -> History:
-    records, damaged = [], []
+def whole(record: RunRecord) -> RunRecord:
+    return record
+
+
+def load(folder: Path) -> History[RunRecord]:
+    return load_as(folder, whole)
+
+
+def load_as(folder: Path, view: Callable[[RunRecord], View]) -> History[View]:
+    """Keeps only a view of each record: years of whole ones would fill the memory."""
+    found, damaged = [], []
     for path in sorted(folder.glob("*.json")):
         try:
-            records.append(RunRecord.model_validate_json(path.read_bytes()))
+            record = RunRecord.model_validate_json(path.read_bytes())
         except OSError as error:
             damaged.append(f"Skipped {path}: {error.strerror}.")
         except ValidationError as error:
             damaged.append(f"Skipped {path}: {_fault(error)}.")
-    return History(sorted(records, key=lambda record: (record.time, record.id)), damaged)
+        else:
+            found.append(((record.time, record.id), view(record)))
+    return History([each for _, each in sorted(found, key=lambda pair: pair[0])], damaged)
 
 
 def _fault(error: ValidationError) -> str:

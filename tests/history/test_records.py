@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from gx_fairness.history import baseline, store
+from gx_fairness.history.glance import Glance
 from gx_fairness.history.timeline import timelines
 from tests.cli.conftest import Workspace
 from tests.support import ROOT, groups
@@ -61,7 +62,7 @@ def test_a_version_1_record_opens_whole():
     history = store.load(VERSION_1)
     assert history.damaged == []
     assert json.loads(history.records[0].model_dump_json()) == json.loads(path.read_text("utf-8"))
-    assert timelines(history.records)[0]["checks"][1]["failing_since"] is not None
+    assert timelines(map(Glance.of, history.records))[0]["checks"][1]["failing_since"] is not None
     assert baseline.has_counts(history.records[0].results[1])
 
 
@@ -94,7 +95,7 @@ def test_a_kill_leaves_nothing_half_written(tmp_path):
 def test_thirty_nights(tmp_path):
     script = ROOT / "examples/thirty_nights.py"
     shown = subprocess.check_output([sys.executable, script, tmp_path], text=True, encoding="utf-8")
-    (dataset,) = timelines(store.load(tmp_path).records)
+    (dataset,) = timelines(store.load_as(tmp_path, Glance.of).records)
     alarms = [[alarm["time"][:10] for alarm in check["alarms"]] for check in dataset["checks"]]
     assert alarms == [["2026-04-20"], ["2026-04-25"]]
     assert "sex=female, age_group=young went from" in dataset["checks"][0]["alarms"][0]["summary"]

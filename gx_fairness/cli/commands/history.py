@@ -1,6 +1,7 @@
 """`history` and `baseline`."""
 
 import json as json_module
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,14 +14,18 @@ from gx_fairness.cli.terminal import STYLES, Screen, literal
 from gx_fairness.errors import DataError, listing
 from gx_fairness.history import baseline as baselines
 from gx_fairness.history import store
+from gx_fairness.history.glance import Glance
+from gx_fairness.history.record import RunRecord
 from gx_fairness.history.timeline import timelines
 from gx_fairness.measures.check import show
 
 _MARKS = {"pass": "", "fail": " ✗", "inconclusive": " ?"}
 
 
-def read_history(folder: Path) -> store.History:
-    history = store.load(folder)
+def read_history(
+    folder: Path, view: Callable[[RunRecord], store.View]
+) -> store.History[store.View]:
+    history = store.load_as(folder, view)
     for message in history.damaged:
         Screen(stderr=True).say(f"Warning: {message}", "yellow")
     if not history.records:
@@ -36,7 +41,8 @@ def history(
     last: Annotated[int, typer.Option(min=1, help="How many runs and events to show.")] = 30,
 ) -> None:
     """Show each measure over time, when it began to fail, and subgroups that came or went."""
-    found = read_history(config if config.is_dir() else projects.load(config, False).history())
+    folder = config if config.is_dir() else projects.load(config, False).history()
+    found = read_history(folder, Glance.of)
     datasets = timelines(found.records)
     if not is_stdout(json):
         for dataset in datasets:
@@ -51,7 +57,7 @@ def baseline(
 ) -> None:
     """Accept a recorded run's input as the baseline for drift and lost subgroups."""
     project = projects.load(config, with_suite=False)
-    records = read_history(project.history()).records
+    records = read_history(project.history(), store.whole).records
     chosen = [each for each in records if (each.id == run if run else each.dataset == project.name)]
     if not chosen:
         wanted = f"with id {run!r}" if run else f"of {project.name!r}"

@@ -11,6 +11,7 @@ from gx_fairness.cli.gate import FAILED
 from gx_fairness.cli.report_settings import write_reports
 from gx_fairness.cli.terminal import Screen
 from gx_fairness.errors import ConfigError
+from gx_fairness.history import store
 
 
 def report(
@@ -26,7 +27,7 @@ def report(
             f"{config} asks for no report. Add a line like "
             "`report: {output: out/report.html, declarations: ai_act.yml}`."
         )
-    history = read_history(project.history())
+    history = read_history(project.history(), store.whole)
     written = write_reports(project.config.report, history.records, history.damaged)
     screen = Screen()
     if written.open_items:
