@@ -43,7 +43,7 @@ def peers():
         }
         for (work, (theirs, ours)), target in zip(rivals.items(), targets, strict=True):
             assert ours() == pytest.approx(theirs())
-            report(work, *medians(theirs, ours, repeats=3), target)
+            report(work, *medians(theirs, ours), target)
 
 
 def _count(frame):

@@ -35,7 +35,5 @@ def medians(*functions, repeats=5):
 
 def report(work, first, second, target, unit="s"):
     """One row of a Markdown table, with the ratio of the first figure to the second."""
-    print(
-        f"| {work} | {first:.3g} {unit} | {second:.3g} {unit} | {first / second:,.2f} | {target} |",
-        flush=True,
-    )
+    figures = " | ".join(f"{float(f'{each:.3g}'):,g} {unit}" for each in (first, second))
+    print(f"| {work} | {figures} | {first / second:,.2f} | {target} |", flush=True)
