@@ -2,6 +2,7 @@
 
 import argparse
 import datetime as dt
+import logging
 import tempfile
 from pathlib import Path
 
@@ -47,6 +48,7 @@ if __name__ == "__main__":
     parser.add_argument("--only", nargs="*", choices=PARTS, default=list(PARTS))
     parser.add_argument("--fairdo", action="store_true", help="needs GX_FAIRNESS_DATA; slow")
     arguments = parser.parse_args()
+    logging.disable(logging.WARNING)  # AIF360 would list its missing extras inside the table.
     print(f"pandas {pd.__version__}\n\n| Work: first, second | First | Second | Ratio | Target |")
     print("|---|---|---|---|---|")
     for name in arguments.only:

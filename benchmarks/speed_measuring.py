@@ -100,7 +100,8 @@ def many_expectations():
     )
     for millions, target in (10, "≤ 1.2"), (1, ""):
         frame = people(millions * MILLION)
-        times = medians(lambda frame=frame: ten(frame), lambda frame=frame: one(frame))
+        # GX hashes the whole frame, in a time that varies by more than the expectations take.
+        times = medians(lambda frame=frame: ten(frame), lambda frame=frame: one(frame), repeats=21)
         report(f"Checkpoint on {millions}M rows: 10 expectations, 1", *times, target)
 
 
