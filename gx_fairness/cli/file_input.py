@@ -79,6 +79,11 @@ class FileInput(Input):
                 f"Cannot read {self.path}: it is not {self.data.encoding} text ({error}). Save it "
                 "as UTF-8, or under data set `encoding`, such as cp1252 or utf-16."
             ) from error
+        except MemoryError as error:
+            raise DataError(
+                f"Cannot read {self.path}: it does not fit in memory. For CSV and Parquet, "
+                "under data set `engine: duckdb`."
+            ) from error
         except _UNREADABLE as error:
             raise DataError(f"Cannot read {self.path}: {str(error).strip()}") from error
 

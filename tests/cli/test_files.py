@@ -180,3 +180,16 @@ def test_workbooks(cli):
     assert (
         "'#DIV/0!'" in check(cli, "data.xlsx", sheet="loans")[1]["results"][0]["details"]["summary"]
     )
+
+
+@pytest.mark.parametrize("fault", [MemoryError, pa.ArrowMemoryError])
+def test_a_file_too_large_for_memory_points_to_duckdb(cli, monkeypatch, fault):
+    def run_out(_):
+        raise fault("realloc of size 131072 failed")
+
+    monkeypatch.setattr("gx_fairness.cli.reading.text.CsvSheet.frame", run_out)
+    cli.configure()
+    code, result = cli.json()
+    assert code == 2
+    assert "does not fit in memory" in result["error"]
+    assert "engine: duckdb" in result["error"]
