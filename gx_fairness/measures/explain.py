@@ -116,7 +116,7 @@ def source_sentences(found: list[dict[str, Any]]) -> Iterator[str]:
             if len(each["columns"]) == fewest
         )
         if fewest == 1:
-            yield f"The gap already shows in one column: {named}."
+            yield f"The gap shows without combining columns, in {named}."
         else:
             yield f"Each column alone looks fair; the gap shows in {named}."
     elif found:
