@@ -111,6 +111,8 @@ def test_what_is_unclear_is_named_and_an_option_settles_it(cli, content, phrase,
         ("data.parquet", CLEAN, "Parquet"),
         ("data.jsonl", '{"y": 1}\n{"y"', "Line 2"),
     ],
+    # Parallel workers must agree on the names, and gzip's bytes hold the time of day.
+    ids=["empty", "long row", "same name twice", "cut gzip", "text as Parquet", "cut JSON"],
 )
 def test_broken_files(cli, name, content, phrase):
     code, found = check(cli, name, content)
