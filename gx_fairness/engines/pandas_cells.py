@@ -9,9 +9,9 @@ from operator import add
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from gx_fairness.counts import MAX_CELLS, Array, Counts, Grouping, Key
+from gx_fairness.engines.arrow_text import encode_text, holds_arrow_text
 from gx_fairness.errors import DataError, require_columns
 from gx_fairness.labels import to_label
 
@@ -130,11 +130,8 @@ def _encode(column: pd.Series, key: Key) -> tuple[Array, Sequence[object]]:
 def _factorize(column: pd.Series) -> tuple[Array, Sequence[object]]:
     if isinstance(column.dtype, pd.CategoricalDtype) and len(column.dtype.categories) < 1000:
         return column.array.codes, column.dtype.categories.tolist()
-    if _holds_arrow_text(column.dtype):
-        # Arrow's own codes are narrower than those of pandas, and need no copy.
-        coded = pa.table([column.array], ["text"])["text"].dictionary_encode().combine_chunks()
-        indices = coded.indices.fill_null(-1) if coded.null_count else coded.indices
-        return indices.to_numpy(), coded.dictionary.to_pylist()
+    if holds_arrow_text(column.dtype):
+        return encode_text(column)
     try:
         codes, values = column.array.factorize()
     except (TypeError, NotImplementedError) as error:
@@ -142,10 +139,6 @@ def _factorize(column: pd.Series) -> tuple[Array, Sequence[object]]:
             f"Column {column.name!r} holds lists or other nested values, which cannot be labels."
         ) from error
     return codes, values.tolist()
-
-
-def _holds_arrow_text(dtype: object) -> bool:
-    return isinstance(dtype, pd.StringDtype) and dtype.storage != "python"
 
 
 def to_numbers(column: pd.Series, name: str) -> Array:
