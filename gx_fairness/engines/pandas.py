@@ -8,6 +8,7 @@ from great_expectations.execution_engine import PandasExecutionEngine
 
 from gx_fairness.counts import Array, Counts, Grouping, Key
 from gx_fairness.engines.pandas_cells import Cells, to_numbers
+from gx_fairness.engines.pandas_conditions import keeping_nulls
 from gx_fairness.engines.source import Source
 from gx_fairness.errors import ConfigError, DataError
 
@@ -80,7 +81,8 @@ class PandasSource(Source):
         """GX applies the condition, so that it means here what it means in a checkpoint."""
         numbered = self.frame.assign(**{_POSITION: np.arange(len(self.frame))})
         try:
-            chosen = _engine_for(numbered).get_domain_records({"row_condition": key.condition})
+            domain = {"row_condition": keeping_nulls(key.condition)}
+            chosen = _engine_for(numbered).get_domain_records(domain)
         except Exception as error:
             raise DataError(f"Cannot apply the row condition {key.column}: {error}") from error
         meets = np.zeros(len(self.frame), dtype=bool)

@@ -13,6 +13,7 @@ from great_expectations.expectations.metrics.table_metric_provider import TableM
 
 from gx_fairness.counts import Counts, Grouping, Key
 from gx_fairness.engines.pandas_cells import Cells
+from gx_fairness.engines.pandas_conditions import keeping_nulls
 
 METRIC_NAME = "table.fairness_counts"
 
@@ -47,7 +48,9 @@ class FairnessCounts(TableMetricProvider):
         metric_value_kwargs: dict[str, Any],
         **_: Any,
     ) -> Counts:
-        frame = execution_engine.get_domain_records(metric_domain_kwargs)
+        condition = keeping_nulls(metric_domain_kwargs.get("row_condition"))
+        domain = {**metric_domain_kwargs, "row_condition": condition}
+        frame = execution_engine.get_domain_records(domain)
         return Cells(frame, _grouping(metric_value_kwargs), {}).count()
 
     @metric_value(engine=SqlAlchemyExecutionEngine)
