@@ -7,8 +7,8 @@ import pandas as pd
 from great_expectations.execution_engine import PandasExecutionEngine
 
 from gx_fairness.counts import Array, Counts, Grouping, Key
+from gx_fairness.engines.conditions import keeping_nulls
 from gx_fairness.engines.pandas_cells import Cells, to_numbers
-from gx_fairness.engines.pandas_conditions import keeping_nulls
 from gx_fairness.engines.source import Source
 from gx_fairness.errors import ConfigError, DataError
 

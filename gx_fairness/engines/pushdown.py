@@ -10,9 +10,8 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import Any, Literal
 
-from great_expectations.expectations.row_conditions import deserialize_row_condition
-
 from gx_fairness.counts import Grouping, Key
+from gx_fairness.engines.conditions import keeping_nulls
 from gx_fairness.errors import DataError
 
 Expression = Any
@@ -96,13 +95,14 @@ class Expressions(ABC):
 
     def meets(self, condition: Any) -> Expression:
         """GX's own translations disagree on nulls and NaN, so one suite would judge other rows."""
+        return self._translate(keeping_nulls(condition))
+
+    def _translate(self, condition: Any) -> Expression:
         if isinstance(condition, str):
             return self.verbatim(condition)
-        if isinstance(condition, dict):
-            condition = deserialize_row_condition(condition)
         if condition.type in ("and", "or"):
             join = operator.and_ if condition.type == "and" else operator.or_
-            return reduce(join, map(self.meets, condition.conditions))
+            return reduce(join, map(self._translate, condition.conditions))
         if condition.type == "pass_through":
             return self.verbatim(condition.pass_through_filter)
         column = condition.column.name
@@ -127,10 +127,8 @@ class Expressions(ABC):
         subject = self.number(column) if as_numbers else self.value(column)
         values = [float(each) for each in values] if as_numbers else values
         if sign in _COMPARISONS:
-            holds = _COMPARISONS[sign](subject, self.constant(values[0]))
-        else:
-            holds = self.is_in(subject, values) if sign == "IN" else ~self.is_in(subject, values)
-        return holds | self.is_null(subject) if sign in ("!=", "NOT_IN") else holds
+            return _COMPARISONS[sign](subject, self.constant(values[0]))
+        return self.is_in(subject, values) if sign == "IN" else ~self.is_in(subject, values)
 
     def _is_usable(self, number: Expression, kind: str) -> Expression:
         return (number >= self.constant(0.0)) & (number <= self.constant(_LARGEST[kind]))

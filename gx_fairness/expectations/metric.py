@@ -12,8 +12,8 @@ from great_expectations.expectations.metrics.metric_provider import metric_value
 from great_expectations.expectations.metrics.table_metric_provider import TableMetricProvider
 
 from gx_fairness.counts import Counts, Grouping, Key
+from gx_fairness.engines.conditions import keeping_nulls
 from gx_fairness.engines.pandas_cells import Cells
-from gx_fairness.engines.pandas_conditions import keeping_nulls
 
 METRIC_NAME = "table.fairness_counts"
 

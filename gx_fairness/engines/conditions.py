@@ -1,4 +1,4 @@
-"""Row conditions that select the same rows whichever dtype holds a column."""
+"""Row conditions that select the same rows on every engine and in every dtype."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from great_expectations.expectations.row_conditions import (
 
 
 def keeping_nulls(condition: Any) -> Any:
-    """Says outright that a null differs from any value: nullable dtypes would drop its row."""
+    """Says outright that a null differs from any value: SQL and nullable dtypes drop its row."""
     if isinstance(condition, dict):
         condition = deserialize_row_condition(condition)
     kind = getattr(condition, "type", None)
