@@ -14,7 +14,7 @@ from urllib.parse import unquote
 from gx_fairness.core.errors import ConfigError, DataError, listing
 from gx_fairness.storage.formats import ENDINGS, conversion_advice, known_format
 from gx_fairness.storage.lakes.markers import lake_format, refuse_tables
-from gx_fairness.storage.locations import is_remote, local_copies, reaching
+from gx_fairness.storage.locations import in_store_of, is_remote, local_copies, reaching
 from gx_fairness.storage.partitions import Span
 from gx_fairness.storage.walking import files_in, matching
 
@@ -60,7 +60,10 @@ def find_inputs(paths: Paths, span: Span | None = None) -> list[InputFile]:
     # A link may lead into a table, or out of one.
     places = chain(found, (file.path.absolute() for file in files))
     refuse_tables(folder for place in places for folder in place.parents)
-    return span.files_within(files, lambda file: file.folders) if span else files
+    if span is None:
+        return files
+    within = span.files_within({file.path: file.folders for file in files})
+    return [file for file in files if file.path in within]
 
 
 @contextmanager
@@ -75,24 +78,19 @@ def fetched(
         with reaching("read", path):
             refuse_tables(_folders_above(path))
 
-    def needed(names: list[str]) -> list[str]:
-        if span is None:
-            return names
-        data = [name for name in names if _is_data(Path(name))]
-        skipped = {*data} - {*span.files_within(data, lambda name: _folder_cells(Path(name)))}
-        return [name for name in names if name not in skipped]
+    def skipped(files: list[Any]) -> set[Path]:
+        data = {each: _folder_cells(Path(each.path)) for each in files if _is_data(Path(each.path))}
+        return data.keys() - span.files_within(data) if span else set()
 
-    with local_copies(paths, needed) as copies:
+    with local_copies(paths, skipped) as copies:
         yield copies
 
 
 def _folders_above(remote: Any) -> list[Path]:
     """Return the folders that a copy would lack, and so would not show to be a table's."""
-    top = [remote, *remote.parents][-1]
     matches = [remote]
     if glob.has_magic(remote.path) and not remote.exists():
-        names = remote.fs.glob(remote.path)
-        matches = [top / name.removeprefix(top.path.rstrip("/")).lstrip("/") for name in names]
+        matches = [in_store_of(remote, name) for name in remote.fs.glob(remote.path)]
     return [remote, *(folder for match in matches for folder in match.parents)]
 
 

@@ -163,7 +163,7 @@ def matches(pattern: Path, path: Path) -> bool:
 
 @contextmanager
 def local_copies(
-    paths: Sequence[Path], needed: Callable[[list[str]], list[str]] = list
+    paths: Sequence[Path], skipped: Callable[[list[Path]], set[Path]]
 ) -> Iterator[list[Path]]:
     """The same files, folders and globs on this machine. Errors name the places that were given.
 
@@ -185,7 +185,7 @@ def local_copies(
 
         try:
             yield [
-                _copied(path, homes[place_of(_bucket(path))], needed) if is_remote(path) else path
+                _copied(path, homes[place_of(_bucket(path))], skipped) if is_remote(path) else path
                 for path in paths
             ]
         except FairnessError as error:
@@ -194,6 +194,12 @@ def local_copies(
 
 def _bucket(path: Path) -> Path:
     return [path, *path.parents][-1]
+
+
+def in_store_of(remote: Path, name: str) -> Path:
+    """Return the path of a name that the store's client has listed."""
+    top: Any = _bucket(remote)
+    return cast(Path, top / name.removeprefix(top.path.rstrip("/")).lstrip("/"))
 
 
 def _with_slash(path: Path) -> str:
@@ -214,14 +220,15 @@ def _names_at(remote: Any) -> list[str]:
     return [name for each in found for name in store.find(each) if not name.endswith("/")]
 
 
-def _copied(remote: Any, home: Path, needed: Callable[[list[str]], list[str]]) -> Path:
+def _copied(remote: Any, home: Path, skipped: Callable[[list[Path]], set[Path]]) -> Path:
     store, base = remote.fs, cast(Any, _bucket(remote)).path.rstrip("/")
     with reaching("read", remote):
-        names = _names_at(remote)
-        if not names:
+        files = {name: in_store_of(remote, name) for name in _names_at(remote)}
+        if not files:
             raise DataError(f"There is no file {remote}.")
         copies: dict[Path, str] = {}
-        for name in dict.fromkeys(needed(names)):
+        unneeded = skipped(list(files.values()))
+        for name in (name for name, file in files.items() if file not in unneeded):
             target = home / name.removeprefix(base).lstrip("/")
             if ".." in target.parts:
                 raise DataError(f"Cannot read {remote}: a name in it leads out of its folder.")

@@ -3,6 +3,7 @@
 import datetime as dt
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
@@ -20,6 +21,7 @@ class Span:
     """The days that a run judges, by a window's column, which is read as the window reads it.
 
     Attributes:
+        may_hold: Whether a file may have the column itself, which counts before a folder's name.
         has_skipped: Whether `files_within` has left out a file.
     """
 
@@ -28,6 +30,7 @@ class Span:
     timezone: str
     date_format: str | None
     null_values: Collection[str] = ()
+    may_hold: Callable[[Path], bool] = lambda path: True
     has_skipped: bool = False
 
     def bounds_of_type(self, kind: pa.DataType) -> tuple[Any, Any] | None:
@@ -57,22 +60,20 @@ class Span:
                 within.append(cell)
         return within or list(cells[:1])
 
-    def files_within(
-        self, files: Sequence[T], folders_of: Callable[[T], Mapping[str, str | None]]
-    ) -> list[T]:
+    def files_within(self, folders: Mapping[Path, Mapping[str, str | None]]) -> set[Path]:
         """Leave out the files in folders like `day=2026-01-31` that lie outside the span."""
         cells = {
-            place: cell
-            for place, file in enumerate(files)
-            for name, cell in folders_of(file).items()
+            path: cell
+            for path, own in folders.items()
+            for name, cell in own.items()
             if header_key(name) == header_key(self.column)
         }
         within = self.cells_within(list(dict.fromkeys(cells.values())))
-        if within is None:
-            return list(files)
-        kept = [f for place, f in enumerate(files) if place not in cells or cells[place] in within]
-        self.has_skipped |= len(kept) < len(files)
-        return kept
+        skipped = {path for path in cells if within is not None and cells[path] not in within}
+        if not skipped or any(map(self.may_hold, cells)):
+            return set(folders)
+        self.has_skipped = True
+        return folders.keys() - skipped
 
     def _midnights(self) -> tuple[dt.datetime, dt.datetime]:
         start, end = self.period.start, self.period.end

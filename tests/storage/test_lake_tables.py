@@ -114,6 +114,16 @@ def test_version_asks_for_an_earlier_snapshot(lake):
     assert "`version` is for" in run({"path": "plain.csv", "version": 0}).error
 
 
+def test_an_outdated_metadata_file_needs_a_version(tmp_path):
+    lake = Iceberg(tmp_path)
+    lake.create(as_table(FAIR))
+    old, version = lake.data, lake.version
+    lake.write(as_table(UNFAIR), "overwrite")
+    assert f"as {Path(lake.data['path']).name} lies beside it" in run(old).error
+    assert findings(run(old | {"version": version})) == findings(run(FAIR))
+    assert findings(run(lake.data)) == findings(run(UNFAIR))
+
+
 def test_a_run_reads_one_snapshot_while_others_write(lake, monkeypatch):
     from gx_fairness.runs import runner
 
@@ -352,15 +362,38 @@ def plain_folder(home, rows, ending="parquet", keeps_column=False):
     return str(home)
 
 
-@pytest.mark.parametrize("ending", ["parquet", "csv", "jsonl"])
-def test_a_window_skips_plain_folders_unless_their_files_have_the_column(ending):
+@pytest.mark.parametrize("ending", ["parquet", "csv"])
+def test_a_window_skips_plain_folders(ending):
     path = plain_folder(Path("plain"), days(str), ending)
-    Path(f"plain/day=2026-03-01/0.{ending}").write_bytes(b"\0")
+    spoiled = Path(f"plain/day=2026-03-01/0.{ending}")
+    content = spoiled.read_bytes()
+    # Only the rows are damaged, and not the names of the columns.
+    spoiled.write_bytes(content + b'"' if ending == "csv" else b"PAR1" + bytes(40) + content[44:])
     assert findings(run(path, DAYS[2], **WINDOW, history="h")) == findings(run(UNFAIR))
     assert run(path, "2026-03-02", **WINDOW).exit_code == 2
-    path = plain_folder(Path("late"), days(str), ending, keeps_column=True)
-    Path("late/day=2026-03-02").rename("late/day=2026-03-05")
+    spoiled.write_bytes(b"\0")
+    assert spoiled.parent.name in run(path, DAYS[2], **WINDOW).error
+
+
+def assert_late_rows_count(home, ending):
+    """Only the file outside the window has the column, by which its rows lie in the window."""
+    path = plain_folder(home, FAIR.assign(day="2026-03-02"), ending)
+    late = groups(a=(100, 100), b=(0, 100)).assign(Day="2026-03-02")
+    plain_folder(home, late.assign(day="2026-03-05"), ending)
+    assert findings(run(path, DAYS[2], **WINDOW)) == findings(run(pd.concat([FAIR, late])))
+
+
+@pytest.mark.parametrize("ending", ["parquet", "csv", "jsonl"])
+def test_a_files_own_column_counts_before_its_folders_name(ending):
+    assert_late_rows_count(Path("late"), ending)
+    path = plain_folder(Path("all"), days(str), ending, keeps_column=True)
+    Path("all/day=2026-03-02").rename("all/day=2026-03-05")
     assert findings(run(path, DAYS[2], **WINDOW)) == findings(run(UNFAIR))
+
+
+@pytest.mark.parametrize("ending", ["parquet", "csv"])
+def test_a_files_own_column_counts_in_a_store_too(store, ending):
+    assert_late_rows_count(store / "late", ending)
 
 
 def test_plain_folders_are_read_whole_for_undated_rows_and_for_positions():
@@ -372,8 +405,9 @@ def test_plain_folders_are_read_whole_for_undated_rows_and_for_positions():
     assert found.results[0].summary == expected.results[0].summary
 
 
-def test_folders_outside_the_window_are_not_downloaded(store, monkeypatch):
-    path, fetched = plain_folder(store / "plain", days(str)), []
+@pytest.mark.parametrize("ending", ["parquet", "csv"])
+def test_folders_outside_the_window_are_not_downloaded(store, ending, monkeypatch):
+    path, fetched = plain_folder(store / "plain", days(str), ending), []
     get_file = store.fs.get_file
     monkeypatch.setattr(store.fs, "get_file", lambda *a: fetched.append(a[0]) or get_file(*a))
     assert findings(run(path, DAYS[2], **WINDOW)) == findings(run(UNFAIR))

@@ -1,21 +1,23 @@
 """A file as a source, and a file as the output of a frame's or a file's rows."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from functools import partial
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from gx_fairness.core.counts import COPY_COLUMN
-from gx_fairness.core.errors import ConfigError
+from gx_fairness.core.errors import ConfigError, DataError
 from gx_fairness.engines.frames.local import LocalSource
 from gx_fairness.engines.frames.pieces import Piece
 from gx_fairness.engines.frames.stream import StreamSource
 from gx_fairness.engines.source import Outlet, Output, Source
 from gx_fairness.storage.atomic import replacing
 from gx_fairness.storage.files import format_of
+from gx_fairness.storage.formats import known_format
 from gx_fairness.storage.inputs import Paths, each_of, fetched, input_format
 from gx_fairness.storage.lakes.base import LakeTable
 from gx_fairness.storage.lakes.delta import DeltaTable
@@ -30,13 +32,14 @@ from gx_fairness.storage.reading.base import (
     RequiredColumns,
     Snapshot,
     TableFile,
+    explaining,
 )
 from gx_fairness.storage.reading.layout import header_key
 from gx_fairness.storage.reading.structured import JsonLinesFile, ParquetFile
 from gx_fairness.storage.reading.text import CsvFile
 from gx_fairness.storage.reading.workbook import ExcelFile
 
-_READERS: dict[str, Callable[[Snapshot, FileOptions, RequiredColumns], TableFile]] = {
+_READERS: dict[str, type[PlainFiles]] = {
     "csv": CsvFile,
     "parquet": ParquetFile,
     "jsonl": JsonLinesFile,
@@ -91,17 +94,10 @@ def open_file(
     uses_duckdb: bool = False,
 ) -> Iterator[FileSource]:
     """Its temporary files go at the end of the block, unless a result still needs their rows."""
-    with ExitStack() as stack:
-
-        def opened(span: Span | None) -> FileSource:
-            copies = stack.enter_context(fetched(paths, options.format, span))
-            return FileSource(copies, options, needs, span)
-
-        source = opened(span)
-        if span and span.has_skipped and _has_own_column(source.file, span.column):
-            source.file.spool.close()
-            stack.close()
-            source = opened(None)
+    if span:
+        span = replace(span, may_hold=cache(partial(_may_hold, span.column, options, needs)))
+    with fetched(paths, options.format, span) as copies:
+        source = FileSource(copies, options, needs, span)
         source.file.uses_duckdb = uses_duckdb
         try:
             yield source
@@ -110,10 +106,15 @@ def open_file(
                 source.file.spool.close()
 
 
-def _has_own_column(file: TableFile, name: str) -> bool:
-    """A file's own column counts before its folder's name, which then rules out no row."""
-    assert isinstance(file, PlainFiles)
-    return header_key(name) in map(header_key, file.stored_headers())
+def _may_hold(column: str, options: FileOptions, needs: RequiredColumns, path: Path) -> bool:
+    """Whether a file has a column, or its start or end does not show that it has none."""
+    reader = _READERS[options.format or known_format(path) or "parquet"]
+    try:
+        with explaining(path):
+            headers = reader.peek(path, options, needs)
+    except DataError:  # reading it will say what is wrong
+        return True
+    return headers is None or header_key(column) in map(header_key, headers)
 
 
 class FileOutlet(Outlet):

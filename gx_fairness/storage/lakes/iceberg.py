@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from gx_fairness.core.errors import DataError, import_extra
 from gx_fairness.storage.lakes.base import LakeTable
+from gx_fairness.storage.lakes.markers import refuse_outdated
 from gx_fairness.storage.locations import is_remote, locate
 from gx_fairness.storage.reading.base import FileOptions, RequiredColumns
 
@@ -24,6 +25,8 @@ class IcebergTable(LakeTable):
         self.title = f"the Iceberg table {path or options.table}"
         with self.explaining():
             self._table = _loaded(path, options)
+            if path and options.version is None:
+                refuse_outdated(path)
             if options.version is not None and not self._table.snapshot_by_id(options.version):
                 raise DataError(f"There is no snapshot {options.version} of {self.title}.")
             # Without a snapshot's ID, the scan has the columns' latest names.

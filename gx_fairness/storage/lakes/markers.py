@@ -10,7 +10,7 @@ from gx_fairness.core.errors import ConfigError, DataError
 from gx_fairness.storage.locations import is_remote, reaching
 
 _DELTA_LOG = "_delta_log"
-_ICEBERG_METADATA = re.compile(r"(v\d+|\d+-[-0-9a-f]{36})(\.gz)?\.metadata\.json")
+_ICEBERG_METADATA = re.compile(r"v?(\d+)(-[-0-9a-f]{36})?(\.gz)?\.metadata\.json(\.gz)?")
 _ICEBERG_ADVICE = "Set `path` to its latest metadata file, or name its `catalog` and `table`."
 _THROUGH_SPARK = "Read it through `data.spark`, or export its current rows."
 # By the folder that marks a table: what it is, and how to read it.
@@ -23,6 +23,18 @@ _MARKERS = {
 
 def is_iceberg_metadata(path: Path) -> bool:
     return path.name.endswith(".metadata.json")
+
+
+def refuse_outdated(metadata: Path) -> None:
+    """Raise if a metadata file beside this one of an Iceberg table may be a later one."""
+    found = (_ICEBERG_METADATA.fullmatch(each.name) for each in metadata.parent.iterdir())
+    numbers = {each[0]: int(each[1]) for each in found if each}
+    own = numbers.pop(metadata.name, 0)
+    if later := [name for name, number in numbers.items() if number >= own]:
+        raise DataError(
+            f"{metadata} may be out of date, as {max(later, key=numbers.__getitem__)} lies beside "
+            f"it. {_ICEBERG_ADVICE} For an earlier snapshot, set `version` to its ID."
+        )
 
 
 def lake_format(paths: Sequence[Path], stated: str | None) -> str | None:

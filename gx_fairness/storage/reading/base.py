@@ -306,9 +306,10 @@ class PlainFiles(TableFile):
         super().__init__(options, needs)
         self.input = input
 
-    @abstractmethod
-    def stored_headers(self) -> Collection[str]:
-        """Return the columns that some file holds itself, unlike those that folders give."""
+    @classmethod
+    def peek(cls, path: Path, options: FileOptions, needs: RequiredColumns) -> Sequence[str] | None:
+        """Return one file's headers, or None if only all its rows would tell them."""
+        return None
 
     def explaining(self) -> AbstractContextManager[None]:
         return explaining(self.input.path, self.options.encoding)

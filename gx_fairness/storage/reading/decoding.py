@@ -2,10 +2,11 @@
 
 import codecs
 import gzip
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import webencodings
 
@@ -39,25 +40,21 @@ def encoding_of(path: Path, stated: str) -> str:
     return str(decoder.encoding.codec_info.name)
 
 
-def open_bytes(path: Path) -> gzip.GzipFile | IO[bytes]:
-    return gzip.open(path) if is_gzipped(path) else path.open("rb")
+@contextmanager
+def open_bytes(path: Path) -> Iterator[Any]:
+    with path.open("rb") as file:
+        yield gzip.GzipFile(fileobj=file) if is_gzipped(path) else file
 
 
 @contextmanager
 def open_text(path: Path, encoding: str) -> Iterator[IO[str]]:
     """Open the file behind its byte-order mark, if it has one."""
-    with _opened(path, encoding) as file:
+    with open_bytes(path) as content, io.TextIOWrapper(content, encoding, newline="") as file:
         if file.read(1) != MARK:
             file.seek(0)
         yield file
 
 
 def has_mark(path: Path, encoding: str) -> bool:
-    with _opened(path, encoding) as file:
+    with open_bytes(path) as content, io.TextIOWrapper(content, encoding) as file:
         return file.read(1) == MARK
-
-
-def _opened(path: Path, encoding: str) -> IO[str]:
-    if is_gzipped(path):
-        return gzip.open(path, "rt", encoding=encoding, newline="")
-    return path.open(encoding=encoding, newline="")

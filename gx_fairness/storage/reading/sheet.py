@@ -282,9 +282,6 @@ class SheetFile(PlainFiles):
     def headers(self) -> list[str]:
         return [self._layout[0][place] for place in self._distinct_places]
 
-    def stored_headers(self) -> set[str]:
-        return {name for sheet in self.sheets for name in sheet.people[1].values()}
-
     def _require(self, headers: list[str]) -> None:
         require_named(self.needs, headers, self.options)
 

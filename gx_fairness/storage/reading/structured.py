@@ -7,10 +7,12 @@ from abc import abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from decimal import Decimal
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet
 
 from gx_fairness.core.errors import DataError
 from gx_fairness.storage.batches import EXACT_IN_A_FLOAT, as_series, rows_at_once, value_type
@@ -78,8 +80,10 @@ class ParquetFile(PlainFiles, ArrowTable):
             self._parts = Parts(input.files, needs.named)
         self.arrow_schema = self._parts.schema
 
-    def stored_headers(self) -> set[str]:
-        return {name for schema in self._parts.stored for name in schema.names}
+    @classmethod
+    def peek(cls, path: Path, options: FileOptions, needs: RequiredColumns) -> Sequence[str]:
+        with path.open("rb") as content:
+            return list(pa.parquet.read_schema(content).names)
 
     def _compact_tables(self, names: list[str]) -> Iterator[pa.Table]:
         rows = rows_at_once(1, self._parts.text_in_a_row)
@@ -155,13 +159,6 @@ def _typed(cells: pd.Series) -> pd.Series:
 
 
 class JsonLinesFile(PlainFiles):
-    def __init__(self, input: Snapshot, options: FileOptions, needs: RequiredColumns) -> None:
-        super().__init__(input, options, needs)
-        self._keys_found: set[str] = set()
-
-    def stored_headers(self) -> set[str]:
-        return self._keys_found
-
     def _lines(self, file: InputFile) -> dict[int, dict[str, Any]]:
         rows, decoder = {}, json.JSONDecoder(parse_float=_fraction)
         with open_text(file.path, encoding_of(file.path, self.options.encoding)) as lines:
@@ -183,7 +180,7 @@ class JsonLinesFile(PlainFiles):
         for file in files:
             with explaining(file.path, self.options.encoding):
                 parts.append(self._lines(file))
-            self._keys_found |= (keys := set().union(*parts[-1].values()))
+            keys = set().union(*parts[-1].values())
             for key, cell in folder_columns(file, keys).items():
                 is_number = cell is not None and types[header_key(key)] != "string"
                 for row in parts[-1].values():

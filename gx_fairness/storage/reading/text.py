@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import islice
+from pathlib import Path
 from typing import get_args
 
 import pandas as pd
@@ -12,7 +13,8 @@ import pandas as pd
 from gx_fairness.core.errors import DataError
 from gx_fairness.storage.batches import recoded
 from gx_fairness.storage.formats import CsvStyle
-from gx_fairness.storage.reading.base import explaining
+from gx_fairness.storage.inputs import InputFile
+from gx_fairness.storage.reading.base import FileOptions, RequiredColumns, explaining
 from gx_fairness.storage.reading.cells import (
     Convert,
     Role,
@@ -35,6 +37,7 @@ from gx_fairness.storage.reading.layout import SEPARATORS, as_wanted, names_foun
 from gx_fairness.storage.reading.parsing import Parser, first_broken_line, parsed
 from gx_fairness.storage.reading.sheet import Sheet, SheetFile
 from gx_fairness.storage.reading.strays import IF_INTENDED, Strays
+from gx_fairness.storage.spool import Spool
 from gx_fairness.storage.writing.base import Batches
 
 _HEAD_CHARACTERS = 1 << 17
@@ -198,6 +201,10 @@ def _unpadded(column: pd.Series) -> pd.Series:
 
 class CsvFile(SheetFile):
     sheet_type = CsvSheet
+
+    @classmethod
+    def peek(cls, path: Path, options: FileOptions, needs: RequiredColumns) -> Sequence[str]:
+        return CsvSheet(InputFile(path, path.name), options, needs, Spool()).header
 
     def _aligning(self, sheet: CsvSheet, source: int | str, role: Role) -> Sequence[Convert]:
         steps: list[Convert] = [_unpadded] if sheet.is_padded and not self._is_padded else []
