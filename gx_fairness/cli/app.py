@@ -1,38 +1,37 @@
-"""The `gx-fairness` command."""
+"""The `gx-fairness` command. It imports a subcommand only to run it, so that it starts at once."""
 
-import functools
 import gc
 import io
-import json
 import logging
 import os
 import signal
 import sys
 import warnings
-from collections.abc import Callable
-from importlib.metadata import version
-from pathlib import Path
+from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
-from gx_fairness.cli import usage
-from gx_fairness.cli.audience import for_terminal
-from gx_fairness.cli.commands.backfill import backfill
-from gx_fairness.cli.commands.check import check, run
-from gx_fairness.cli.commands.demo import demo
-from gx_fairness.cli.commands.explain import explain
-from gx_fairness.cli.commands.history import baseline, history
-from gx_fairness.cli.commands.init import init
-from gx_fairness.cli.commands.report import report
-from gx_fairness.cli.commands.resolve import resolve
-from gx_fairness.cli.commands.verify import verify
-from gx_fairness.cli.terminal import complain
-from gx_fairness.core.errors import ConfigError
+from gx_fairness import __version__
 from gx_fairness.core.secrets import without_passwords
-from gx_fairness.runs.result import COULD_NOT_JUDGE, explain_failure
-from gx_fairness.storage.locations import NOT_A_PATH, is_address
+
+# Each is a function of this name in the module of that name, unless `_MODULES` has another.
+_SUMMARIES = {
+    "init": "Write a commented starter config from the data, and ask what the flags leave open.",
+    "check": "Validate the data, and never repair it.",
+    "run": "Validate, repair if needed, record and report.",
+    "explain": "Say who is worst off, which columns are proxies and how much factors explain.",
+    "backfill": "Write a record for each past period, from one scan. It notifies nobody.",
+    "history": "Show each measure over time, when it began to fail, and changes of policy.",
+    "baseline": "Accept a recorded run's input as the baseline for drift.",
+    "resolve": "End the monitor's alarm, on the record, and drop its evidence.",
+    "verify": "Check that no record was changed or removed, and that a report follows from them.",
+    "report": "Write the report, from the run records alone.",
+    "schema": "Print the JSON Schema of the config file, for editors.",
+    "demo": "Run the whole job on synthetic loan applications.",
+}
+_MODULES = {"run": "check", "baseline": "history"}
 
 
 class _Commands(TyperGroup):
@@ -40,7 +39,13 @@ class _Commands(TyperGroup):
         ctx.meta["arguments"] = list(args)
         return super().parse_args(ctx, args)
 
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        name, _, rest = super().resolve_command(ctx, args)
+        return name, _loaded(str(name)), rest
+
     def invoke(self, ctx: Any) -> Any:
+        from gx_fairness.cli import usage
+
         try:
             usage.refuse_repeats(ctx.meta["arguments"])
             return super().invoke(ctx)
@@ -51,44 +56,26 @@ class _Commands(TyperGroup):
             raise
 
 
+def _loaded(name: str) -> Any:
+    """Import a subcommand, and return it with its flags."""
+    from gx_fairness.cli.crashes import without_traceback
+
+    module = import_module(f"gx_fairness.cli.commands.{_MODULES.get(name, name)}")
+    alone = typer.Typer(add_completion=False)
+    alone.command(name, help=_SUMMARIES[name])(without_traceback(getattr(module, name)))
+    return typer.main.get_command(alone)
+
+
 app = typer.Typer(
     cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
-
-
-def _without_traceback(command: Callable[..., None]) -> Callable[..., None]:
-    @functools.wraps(command)
-    def guarded(*arguments: Any, **options: Any) -> None:
-        try:
-            for name, value in options.items():
-                if isinstance(value, Path) and is_address(value) and not value.exists():
-                    raise ConfigError(f"{name}: {NOT_A_PATH}.")
-            command(*arguments, **options)
-        except typer.Exit:
-            raise
-        except Exception as error:
-            failure = explain_failure(error)
-            complain(for_terminal(failure.public, str(failure)))
-            raise typer.Exit(COULD_NOT_JUDGE) from error
-
-    return guarded
-
-
-def schema() -> None:
-    """Print the JSON Schema of the config file, for editors."""
-    from gx_fairness.config.schema import config_schema
-
-    sys.stdout.write(json.dumps(config_schema(), indent=1) + "\n")
-
-
-_OF_RECORDS = backfill, history, baseline, resolve, verify, report
-for command in (init, check, run, explain, *_OF_RECORDS, schema, demo):
-    app.command()(_without_traceback(command))
+for name, summary in _SUMMARIES.items():
+    app.command(name, help=summary)(lambda: None)  # only listed: `_loaded` takes its place
 
 
 def _show_version(asked: bool) -> None:
     if asked:
-        typer.echo(f"gx-fairness {version('gx_fairness')}")
+        typer.echo(f"gx-fairness {__version__}")
         raise typer.Exit
 
 
@@ -106,7 +93,7 @@ def _root(
 
 
 def main() -> None:
-    gc.freeze()  # the modules live to the end, so no collection need walk them, even at exit
+    gc.set_threshold(20_000)  # at the default of 700, collections take a third of the imports' time
     os.environ.setdefault("GX_ANALYTICS_ENABLED", "false")
     if not os.environ.get("GX_FAIRNESS_DEBUG"):
         # What GX logs about a failure reaches the user through the results.
@@ -117,4 +104,7 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")  # a scheduler's locale may lack ψ
     # By default, this signal ends Python at once, and leaves drafts and copies of the data behind.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    app()
+    try:
+        app()
+    finally:
+        gc.freeze()  # or the last collection would walk every module

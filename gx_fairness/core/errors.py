@@ -13,6 +13,10 @@ from gx_fairness.core.secrets import without_passwords
 
 # They have no glyph, some reorder the text around them, and half a pair cannot be encoded.
 CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+OUT_OF_MEMORY = (
+    "The machine ran out of memory. Give the job more, or judge fewer rows, subgroups or segments "
+    "at once."
+)
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,8 @@ def _both_texts(part: str | Private | BaseException) -> Private:
         return Private(str(part), part.public)
     if isinstance(part, OSError) and part.errno and part.errno > 0:
         return Private(str(part), os.strerror(part.errno))
+    if isinstance(part, MemoryError):
+        return Private(OUT_OF_MEMORY, OUT_OF_MEMORY)
     if isinstance(part, BaseException):
         return withheld(str(part), type(part).__name__)
     return Private(part, part)
@@ -71,6 +77,8 @@ def withheld(text: str, kind: str) -> Private:
 
 def as_fairness_error(error: Exception) -> FairnessError:
     """Word any exception as one of ours, without the secrets of URLs."""
+    if isinstance(error, MemoryError):
+        return DataError(OUT_OF_MEMORY)
     if not isinstance(error, FairnessError):
         reason = Private(f": {error}", ", whose text is withheld as it may quote the data")
         error = FairnessError(f"Unexpected {type(error).__name__}", reason)

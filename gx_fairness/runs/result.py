@@ -39,7 +39,7 @@ _STATUSES = ("error", "failed", "passed", "skipped")
 
 def explain_failure(error: Exception) -> FairnessError:
     """Word any exception. A crash must not look like a failed gate, so it too means exit code 2."""
-    if isinstance(error, FairnessError):
+    if isinstance(error, FairnessError | MemoryError):
         return as_fairness_error(error)
     if os.environ.get("GX_FAIRNESS_DEBUG"):
         raise error

@@ -7,6 +7,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import jsonschema
+import numpy as np
 import pandas as pd
 import pytest
 from ruamel.yaml import YAML
@@ -272,3 +273,19 @@ def test_a_subgroup_that_lacks_a_class_is_not_said_to_have_only_one(cli):
     cli.configure(frame, favorable_outcome=None, expectations=[check], remediate=repair)
     said = " ".join(cli("run", "fairness.yml").output.split())
     assert "a subgroup that lacks one of the outcomes: “g=b”." in said
+
+
+@pytest.mark.parametrize(
+    "place",
+    ["engines.source.Source._counted", "checks.base.Check.assess", "runs.runner.Runner.run"],
+)
+def test_running_out_of_memory_is_told_in_plain_words(cli, monkeypatch, place):
+    def exhaust(*arguments, **options):
+        np.empty(2**60, np.uint8)
+
+    cli.configure()
+    monkeypatch.setattr(f"gx_fairness.{place}", exhaust)
+    done = cli("check", "fairness.yml")
+    assert done.exit_code == 2
+    assert "The machine ran out of memory." in done.output
+    assert "MemoryError" not in done.output

@@ -126,7 +126,7 @@ def gate(
     return outcome
 
 
-def _command(name: str, repairs: bool, summary: str) -> Callable[..., None]:
+def _command(repairs: bool) -> Callable[..., None]:
     """Make a command whose flags are the arguments of `gate`, but for `repairs`."""
 
     def command(**flags: Any) -> None:
@@ -134,9 +134,8 @@ def _command(name: str, repairs: bool, summary: str) -> Callable[..., None]:
 
     flags = [flag for flag in signature(gate).parameters.values() if flag.name != "repairs"]
     command.__signature__ = Signature(flags)  # type: ignore[attr-defined]
-    command.__name__, command.__doc__ = name, summary
     return command
 
 
-check = _command("check", False, "Validate the data, and never repair it.")
-run = _command("run", True, "Validate, repair if needed, record and report.")
+check = _command(repairs=False)
+run = _command(repairs=True)
