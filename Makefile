@@ -32,6 +32,7 @@ bench: .venv/dev
 	$(if $(FAIRDO),$(BIN)/pip install -q pathos && $(BIN)/pip install -q --no-deps --ignore-requires-python fairdo==0.1.10)
 	$(BIN)/python -m benchmarks.speed $(if $(FAIRDO),--fairdo)
 	$(BIN)/python -m benchmarks.streaming
+	$(BIN)/python -m benchmarks.variations
 	$(BIN)/python -m benchmarks.lakes
 	$(BIN)/python -m benchmarks.engines
 	$(BIN)/python -m benchmarks.people

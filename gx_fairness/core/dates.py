@@ -6,6 +6,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from gx_fairness.core.errors import DataError, Private
 
 # The first moment, and the first one after it.
@@ -26,6 +31,9 @@ _CLOCK = re.compile(
     r" *(z|utc|gmt|([+-])(\d\d):?(\d\d)?)?$",
     re.IGNORECASE,
 )
+_ISO_DAY = "[12][0-9]{3}-[0-9]{2}-[0-9]{2}"
+_ISO_CLOCK = "[ T][0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]{1,6})?)?"
+_ISO_ZONE = "(Z|[+-][0-9]{2}(:?[0-9]{2})?)"
 # These are matched after every separator has become a slash.
 _CERTAIN = ("%Y/%m/%d", "%d/%b/%Y", "%d/%B/%Y", "%b/%d/%Y", "%B/%d/%Y", "%d/%b/%y", "%Y/%b/%d")
 _RIVALS = ("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%y/%m/%d")
@@ -77,6 +85,19 @@ def read_column(
             )
         moments[index] = rivals[0]
     return moments
+
+
+def read_iso(texts: pd.Series, is_zoned: bool) -> pd.Series:
+    """Read many texts at once as `read_certain` does. Raise ValueError unless all are plain ISO."""
+    if isinstance(texts.dtype, pd.CategoricalDtype):
+        times = read_iso(pd.Series(texts.cat.categories), is_zoned)
+        return pd.Series(times.array.take(texts.array.codes, allow_fill=True))
+    cells = pa.array(texts, pa.large_string())
+    pattern = f"^{_ISO_DAY}{_ISO_CLOCK}{_ISO_ZONE}$" if is_zoned else f"^{_ISO_DAY}({_ISO_CLOCK})?$"
+    if not pc.all(pc.match_substring_regex(cells, pattern), min_count=0).as_py():
+        raise ValueError("Some text has another spelling.")
+    times = np.asarray(cells.cast(pa.timestamp("us", "UTC" if is_zoned else None)))
+    return pd.Series(times).dt.tz_localize("UTC" if is_zoned else None)
 
 
 def require_century(

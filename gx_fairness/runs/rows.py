@@ -17,6 +17,7 @@ from gx_fairness.core.periods import Period
 from gx_fairness.engines.choice import views_of
 from gx_fairness.engines.frames.lazy import LazySource
 from gx_fairness.engines.frames.source import FrameSource
+from gx_fairness.engines.frames.stream import StreamSource
 from gx_fairness.engines.periods import Periods, columns_for_periods
 from gx_fairness.engines.source import Outlet, Source
 from gx_fairness.engines.views import Join, JoinedOutlet
@@ -48,7 +49,10 @@ class Rows:
         source, remarks, undated = self.source, tuple[str, ...](), 0
         outlet: Outlet | None = source if isinstance(source, Outlet) else None
         if self.window and period:
-            views, calendar = views_of(source), self.window.calendar(source.columns)
+            views, timed = views_of(source), source
+            if isinstance(source, StreamSource) and not self.window.date_format:
+                timed = source.with_times(self.window.column)
+            calendar = self.window.calendar(timed.columns)
             with self._explaining():
                 undated = views.where(source, calendar.undated()).row_count()
                 if undated:

@@ -15,7 +15,7 @@ TEXT = pd.Series([], dtype=str).dtype
 BATCH_ROWS = 1 << 18
 BATCH_CELLS = 1 << 21
 BATCH_TEXT_BYTES = 1 << 24
-BATCH_CHARACTERS = 1 << 22
+BATCH_CHARACTERS = 1 << 23
 # With fewer rows, the time goes to handling a batch and not to its cells.
 FEW_ROWS = 4096
 EXACT_IN_A_FLOAT = 2**53
@@ -66,6 +66,11 @@ def with_plain_nulls(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_dictionary(cells.type) and any(e.dictionary.null_count for e in cells.chunks):
         return pa.chunked_array(list(map(moved, cells.chunks)), cells.type)
     return cells
+
+
+def as_arrow(text: pd.Series) -> pa.Array:
+    cells = pa.array(text, pa.large_string())
+    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
 
 
 def as_series(cells: pa.ChunkedArray) -> pd.Series:
@@ -139,14 +144,23 @@ def spelled_out(column: pd.Series, dtype: Any = TEXT) -> pd.Series:
     return pd.Series(values, column.index, dtype, column.name)
 
 
+def in_use(column: pd.Series) -> tuple[Array, pd.Series]:
+    """Return the codes and values of compact text, less those of rows that went, as a footer."""
+    codes, values = column.array.codes, pd.Series(column.array.categories, dtype=TEXT)
+    if (is_used := np.bincount(codes, minlength=len(values)) > 0).all():
+        return codes, values
+    return (np.cumsum(is_used) - 1)[codes], values[is_used].reset_index(drop=True)
+
+
 def recoded(column: pd.Series, convert: Callable[[pd.Series], pd.Series]) -> pd.Series:
     """Converts each distinct text of a column once. Text that was compact stays so."""
     if not is_coded(column):
         return convert(column).set_axis(column.index).rename(column.name)
-    codes, distinct = pd.factorize(column)  # a category that no row has may be a footer's
-    values = convert(spelled_out(pd.Series(distinct)))
+    codes, distinct = in_use(column)
+    values = convert(distinct)
     if values.dtype == TEXT and pd.api.types.infer_dtype(values) != "boolean":
-        values = values.astype("category")
+        own, texts = pd.factorize(values)
+        values = pd.Series(pd.Categorical.from_codes(own, texts, validate=False))
     return pd.Series(values.array.take(codes), column.index, values.dtype, column.name)
 
 

@@ -7,6 +7,7 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from functools import cached_property, partial
+from itertools import count, islice
 from typing import IO, Any, Generic, TypeVar
 
 from gx_fairness.core.errors import DataError
@@ -37,35 +38,44 @@ class Spool:
 
     def put(self, value: T) -> Callable[[], T]:
         """Gives the function that fetches the value, which nobody may change."""
-        content = pickle.dumps(value, protocol=5)
-        if len(content) <= self._room:
-            self._room -= len(content)
+        buffers: list[pickle.PickleBuffer] = []  # which spare a copy of each large array
+        parts = [memoryview(pickle.dumps(value, protocol=5, buffer_callback=buffers.append))]
+        parts += (each.raw() for each in buffers)
+        if sum(sizes := list(map(len, parts))) <= self._room:
+            self._room -= sum(sizes)
             return lambda: value
         try:
-            start, rest = self._file.seek(0, os.SEEK_END), memoryview(content)
-            while rest:
-                rest = rest[self._file.write(rest) :]
+            start = self._file.seek(0, os.SEEK_END)
+            for rest in parts:
+                while rest:
+                    rest = rest[self._file.write(rest) :]
         except OSError as error:
             raise DataError(
                 f"The temporary folder {tempfile.gettempdir()} cannot take the rows of a large "
                 f"file: {error.strerror}. Set TMPDIR to a folder with more room."
             ) from error
-        return partial(self._get, start, len(content))
+        return partial(self._get, start, sizes)
 
     @cached_property
     def _file(self) -> IO[bytes]:
         return self._closing.enter_context(tempfile.TemporaryFile(buffering=0))
 
-    def _get(self, start: int, size: int) -> Any:
+    def _get(self, start: int, sizes: list[int]) -> Any:
         self._file.seek(start)
-        return pickle.loads(self._file.read(size))
+        content, *buffers = map(self._file.read, sizes)
+        return pickle.loads(content, buffers=buffers)
 
 
 class Spooled(Generic[T]):
-    """Values that are made once, and can be gone through many times."""
+    """Values that are made once, when they are first reached, and can be gone through again."""
 
     def __init__(self, values: Iterable[T], spool: Spool | None = None) -> None:
-        self._values = list(map((spool or Spool()).put, values))
+        self._coming = map((spool or Spool()).put, values)
+        self._made: list[Callable[[], T]] = []
 
     def __iter__(self) -> Iterator[T]:
-        return (fetch() for fetch in self._values)
+        for number in count():
+            self._made += islice(self._coming, number == len(self._made))
+            if number == len(self._made):
+                return
+            yield self._made[number]()

@@ -34,8 +34,9 @@ from gx_fairness.storage.reading.base import (
     TableFile,
     explaining,
 )
+from gx_fairness.storage.reading.json_lines import JsonLinesFile
 from gx_fairness.storage.reading.layout import header_key
-from gx_fairness.storage.reading.structured import JsonLinesFile, ParquetFile
+from gx_fairness.storage.reading.structured import ParquetFile
 from gx_fairness.storage.reading.text import CsvFile
 from gx_fairness.storage.reading.workbook import ExcelFile
 

@@ -1,7 +1,7 @@
 """The rows of a file as a source, which goes through them batch by batch."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from gx_fairness.core import dates
 from gx_fairness.core.conditions import Selection, select
 from gx_fairness.core.counts import Array, Counts, Grouping
 from gx_fairness.core.errors import DataError
@@ -20,6 +21,7 @@ from gx_fairness.engines.frames.pieces import Piece, PieceColumns
 from gx_fairness.engines.frames.source import FrameSource
 from gx_fairness.engines.frames.stream_columns import StreamColumns
 from gx_fairness.storage.batches import (
+    TEXT,
     in_batch,
     is_coded,
     rows_at_once,
@@ -133,6 +135,14 @@ class StreamSource(LocalSource):
 
         starts = range(0, max(len(rows), 1), size)
         return StreamSource(self.file, (piece(rows[start : start + size]) for start in starts))
+
+    def with_times(self, column: str) -> "StreamSource":
+        """Return the rows with a column of times in place of its text, if all of that is ISO."""
+        for is_zoned in (False, True) if self.dtype(column) == TEXT else ():
+            times = (dates.read_iso(batch[column], is_zoned) for batch in self.batches())
+            with suppress(ValueError, pa.ArrowException):
+                return self.derived(Step(n, added={column: own}) for n, own in enumerate(times))
+        return self
 
     def gx_engine(self) -> AbstractContextManager[Any]:
         return self._duckdb_engine() if self.file.uses_duckdb else super().gx_engine()

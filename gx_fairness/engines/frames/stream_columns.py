@@ -3,7 +3,7 @@
 import datetime as dt
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -14,36 +14,34 @@ from gx_fairness.engines.frames.columns import FrameColumns, factorize
 from gx_fairness.engines.frames.pieces import PieceColumns
 from gx_fairness.storage.batches import is_coded, whole
 
-
-class Stream(Protocol):
-    @property
-    def loaded(self) -> FrameColumns: ...
-
-    def batches(self) -> Iterator[PieceColumns]: ...
-
-    def dtype(self, column: str) -> Any: ...
+if TYPE_CHECKING:
+    from gx_fairness.engines.frames.stream import StreamSource
 
 
 @dataclass(frozen=True)
 class Term:
-    """An expression, as the function that gives its value for a batch."""
+    """An expression, as the function that gives its value for a batch of a stream."""
 
+    stream: "StreamSource"
     of: Callable[[PieceColumns], Any]
 
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.of, self.stream.batches())
+
     def __and__(self, other: "Term") -> "Term":
-        return Term(lambda batch: self.of(batch) & other.of(batch))
+        return Term(self.stream, lambda batch: self.of(batch) & other.of(batch))
 
     def __or__(self, other: "Term") -> "Term":
-        return Term(lambda batch: self.of(batch) | other.of(batch))
+        return Term(self.stream, lambda batch: self.of(batch) | other.of(batch))
 
     def __invert__(self) -> "Term":
-        return Term(lambda batch: ~self.of(batch))
+        return Term(self.stream, lambda batch: ~self.of(batch))
 
 
 class StreamColumns(Columns):
     """Memory holds the distinct values of a column whose labels are asked for, and no rows."""
 
-    def __init__(self, stream: Stream) -> None:
+    def __init__(self, stream: "StreamSource") -> None:
         super().__init__()
         self._stream = stream
         self._distinct: dict[str, FrameColumns] = {}
@@ -64,7 +62,7 @@ class StreamColumns(Columns):
             return method(batch, *(e.of(batch) if isinstance(e, Term) else e for e in arguments))
 
         of(self._first)
-        return Term(of)
+        return Term(self._stream, of)
 
     def type(self, column: str) -> ColumnType:
         cells = self._first[column]
@@ -93,13 +91,13 @@ class StreamColumns(Columns):
         present = {
             n for batch in self._stream.batches() for n in batch.has_number(column, numbers)[1]
         }
-        return Term(lambda batch: batch.has_number(column, numbers)[0]), present
+        return Term(self._stream, lambda batch: batch.has_number(column, numbers)[0]), present
 
     def look_up(
         self, column: str, labels: Sequence[Label], numbers: Sequence[float | None]
     ) -> Term:
         of_label = dict(zip(labels, np.array(numbers, dtype=float), strict=True))
-        return Term(lambda batch: pd.Series(batch.per_row(column, of_label, np.nan)))
+        return Term(self._stream, lambda batch: pd.Series(batch.per_row(column, of_label, np.nan)))
 
     def compare(self, term: Term, sign: str, value: Any) -> Term:
         return self._term(FrameColumns.compare, term, sign, value)
@@ -117,12 +115,12 @@ class StreamColumns(Columns):
         return ~test
 
     def hold_somewhere(self, tests: Sequence[Term]) -> list[bool]:
-        return [any(test.of(batch).any() for batch in self._stream.batches()) for test in tests]
+        return [any(map(np.any, test)) for test in tests]
 
     def verbatim(self, condition: str) -> Term:
         """It may compare a row with all the others, as `x > x.mean()` does."""
         rows = self._stream.loaded.verbatim(condition)
-        return Term(lambda batch: rows[batch.span])
+        return Term(self._stream, lambda batch: rows[batch.span])
 
 
 def _once(column: pd.Series, name: str) -> pd.Series:

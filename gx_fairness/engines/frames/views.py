@@ -1,29 +1,33 @@
 """Views of the rows of a frame or a file, which remember where their rows stood in the input."""
 
 import datetime as dt
-import re
-from collections.abc import Iterator, Sequence
-from typing import Any, cast
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from gx_fairness.core.counts import Array
 from gx_fairness.core.labels import to_label
+from gx_fairness.engines.frames.arrow_text import holds_arrow_text
 from gx_fairness.engines.frames.columns import FrameColumns, factorize
 from gx_fairness.engines.frames.local import LocalSource, Step
 from gx_fairness.engines.frames.stream_columns import Term
 from gx_fairness.engines.views import Join, Views
 
-_WHOLE_FLOAT = re.compile(r"^(-?[0-9]+)[.]0$")
+_WHOLE_FLOAT = "^(-?[0-9]+)[.]0$"
+_BYTES = pa.large_binary()
+_BETWEEN_KEYS = b"\xff"  # which no text in UTF-8 holds
 
 
 class LocalViews(Views):
     """The other side of a join is whole in memory."""
 
     def where(self, source: LocalSource, rows: Any) -> LocalSource:
-        tests = map(rows.of, cast(Any, source.batches())) if isinstance(rows, Term) else [rows]
-        chosen = map(np.flatnonzero, tests)
+        chosen = map(np.flatnonzero, rows if isinstance(rows, Term) else [rows])
         return source.derived(Step(number, own) for number, own in enumerate(chosen))
 
     def join(self, source: LocalSource, join: Join) -> LocalSource:
@@ -37,13 +41,12 @@ class LocalViews(Views):
     ) -> tuple[LocalSource, LocalSource]:
         its = _other_keys(source, join)
         keys = [(own, _is_float(join.other, name)) for own, name in join.keys.items()]
-        index, positions = _as_index(its), np.append(its.index, -1)
         taken = {name: _with_room_for_nulls(join.other.loaded[name]) for name in join.taken}
         is_unmatched = []
 
         def steps() -> Iterator[Step]:
-            for number, batch in enumerate(source.batches()):
-                matches = positions[index.get_indexer(_as_index(_keys(batch, keys)))]
+            own = (_keys(batch, keys) for batch in source.batches())
+            for number, matches in enumerate(_positions(own, its)):
                 is_unmatched.append(np.packbits(matches < 0))
                 yield Step(number, added={name: _at(own, matches) for name, own in taken.items()})
 
@@ -52,46 +55,57 @@ class LocalViews(Views):
         return joined, source.derived(Step(number, own) for number, own in enumerate(strays))
 
     def repeated_keys(self, source: LocalSource, join: Join) -> int:
-        keys = _other_keys(source, join)
-        return len(keys[keys.duplicated()].drop_duplicates())
+        counts = _other_keys(source, join).drop_null().value_counts().field("counts")
+        return int((np.asarray(counts) > 1).sum())
 
     def without(self, source: LocalSource, columns: Sequence[str]) -> LocalSource:
         return source.without(columns)
 
 
-def _other_keys(source: LocalSource, join: Join) -> pd.DataFrame:
+def _other_keys(source: LocalSource, join: Join) -> pa.Array:
     keys = [(its, _is_float(source, own)) for own, its in join.keys.items()]
-    return _keys(join.other.loaded, keys).dropna()
+    return _keys(join.other.loaded, keys)
 
 
 def _is_float(source: LocalSource, name: str) -> bool:
     return bool(next(source.batches())[name].dtype.kind == "f")
 
 
-def _printed(key: object, is_beside_floats: bool) -> str | None:
-    """Print a key so that it is equal to those that it matches, and None if it is empty."""
+def _printed(key: object) -> bytes | None:
     if isinstance(key, dt.datetime) and key.tzinfo:
         key = key.astimezone(dt.timezone.utc)
-    if (label := to_label(key)) in (None, ""):
-        return None
-    # A file's `1000.0` is a float, unless some other key in its column is text.
-    return _WHOLE_FLOAT.sub(r"\1", str(label)) if is_beside_floats else str(label)
+    label = to_label(key)
+    return None if label is None else str(label).encode(errors="surrogatepass")
 
 
-def _keys(columns: FrameColumns, keys: Sequence[tuple[str, bool]]) -> pd.DataFrame:
-    """Each key as it is printed, so that the number 7 matches the text `7` but not `007`."""
-    printed = {}
-    for place, (name, is_beside_floats) in enumerate(keys):
-        codes, values = factorize(columns[name], name)
-        labels = [_printed(each, is_beside_floats) for each in values]
-        printed[place] = np.array([*labels, None], dtype=object)[codes]
-    return pd.DataFrame(printed, dtype=object)
+def _keys(columns: FrameColumns, keys: Sequence[tuple[str, bool]]) -> pa.Array:
+    """Each row's keys as they are printed, so that the number 7 matches `7` but not `007`."""
+    pieces = []
+    for name, is_beside_floats in keys:
+        cells = columns[name]
+        if cells.dtype.kind in "iu" or holds_arrow_text(cells.dtype):
+            text = pa.table([cells.array], [name])[0].combine_chunks().cast(pa.large_string())
+        else:
+            codes, values = factorize(cells, name)
+            labels = pa.array(map(_printed, values), _BYTES)
+            text = labels.take(pa.array(codes, mask=codes < 0))
+        if is_beside_floats:  # a file's `1000.0` is a float, unless another of its keys is text
+            text = pc.replace_substring_regex(text, _WHOLE_FLOAT, r"\1")
+        text = text.cast(_BYTES)
+        pieces.append(pc.if_else(pc.equal(text, b""), None, text))
+    return pc.binary_join_element_wise(*pieces, pa.scalar(_BETWEEN_KEYS, _BYTES))
 
 
-def _as_index(keys: pd.DataFrame) -> pd.Index:
-    """Of tuples for several keys, as a MultiIndex would sort all its levels for each batch."""
-    cells = keys[0] if keys.shape[1] == 1 else list(keys.itertuples(index=False, name=None))
-    return pd.Index(cells, dtype=object, tupleize_cols=False)
+def _positions(batches: Iterable[pa.Array], known: pa.Array) -> Iterator[Array]:
+    """Yield for each batch where its keys stand among the known ones, and −1 where they do not."""
+    # Arrow hashes the known keys anew for each call, so each call has at least as many others.
+    waiting: list[pa.Array] = []
+    for batch in chain(batches, [None]):
+        if waiting and (batch is None or sum(map(len, waiting)) >= len(known)):
+            found = pc.index_in(pa.chunked_array(waiting), known, skip_nulls=True).fill_null(-1)
+            yield from np.split(np.asarray(found), np.cumsum(list(map(len, waiting)))[:-1])
+            waiting = []
+        waiting.append(batch)
 
 
 def _with_room_for_nulls(column: pd.Series) -> pd.Series:

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from gx_fairness.core.errors import ConfigError, DataError, FairnessError
-from gx_fairness.storage.batches import is_text, regrouped, rows_at_once, taken
+from gx_fairness.storage.batches import is_text, regrouped, rows_at_once, taken, value_type
 from gx_fairness.storage.formats import CsvStyle
 from gx_fairness.storage.partitions import Span
 from gx_fairness.storage.reading.base import FileOptions, RequiredColumns
@@ -122,7 +122,8 @@ class LakeTable(ArrowTable):
         end, step = start + len(table), _SAMPLE_STEP
         rows = np.union1d(np.arange(start + -start % step, end, step), range(start, min(end, step)))
         rows = rows.astype(np.int64)
-        for row, cells in zip(rows.tolist(), taken(table, rows - start).to_pylist(), strict=True):
+        columns = (e.cast(value_type(e.type)) for e in taken(table, rows - start).columns)
+        for row, *cells in zip(rows.tolist(), *(e.to_pylist() for e in columns), strict=True):
             digest = hash(repr(cells))
             if self._sample.setdefault(row, digest) != digest:
                 raise DataError(f"Cannot read {self.title}: its rows came in two different orders.")

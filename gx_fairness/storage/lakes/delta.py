@@ -1,6 +1,7 @@
 """A Delta Lake table. Only the library's own engine applies deletion vectors and renamings."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ class DeltaTable(LakeTable):
             self.title = f"version {options.version} of {self.title}"
         with self.explaining():
             address = str(path) if is_remote(path) else os.fspath(path.resolve())
+            self._folder = None if is_remote(path) else address
             self._table = deltalake.DeltaTable(address, version=options.version)
             self._engine = deltalake.QueryBuilder(_SETTINGS).register("rows", self._table)
             self.arrow_schema = pa.schema(self._table.schema().to_arrow())
@@ -34,9 +36,35 @@ class DeltaTable(LakeTable):
         if options.version not in (None, self.version):
             raise DataError(f"There is no {self.title}.")
 
-    def _scan(self, names: list[str], coded: list[str]) -> pa.RecordBatchReader:
-        cells = ", ".join(map(_quoted, names))
-        return self._query(f"SELECT {cells} FROM rows WHERE {self._condition}")
+    def _scan(self, names: list[str], coded: list[str]) -> Iterator[pa.RecordBatch]:
+        if (files := self._files(coded)) is None:
+            cells = ", ".join(map(_quoted, names))
+            yield from self._query(f"SELECT {cells} FROM rows WHERE {self._condition}")
+            return
+        # Given more than a row group at once, Arrow would read ahead without limit.
+        for file in sorted(files.get_fragments(), key=lambda each: each.path):
+            for group in file.split_by_row_group():
+                yield from group.to_batches(files.schema, names)
+
+    def _files(self, coded: list[str]) -> Any:
+        """Return the live files if Arrow can read them, which keeps their dictionaries."""
+        from deltalake.exceptions import DeltaProtocolError
+        from pyarrow.dataset import ParquetReadOptions
+        from pyarrow.fs import LocalFileSystem, SubTreeFileSystem
+
+        if self._folder is None:
+            return None
+        stored = [name for name in coded if name not in self._table.metadata().partition_columns]
+        try:
+            files = self._table.to_pyarrow_dataset(
+                filesystem=SubTreeFileSystem(self._folder, LocalFileSystem()),
+                parquet_read_options=ParquetReadOptions(stored, coerce_int96_timestamp_unit="us"),
+                file_pruning_predicate=None if self._condition == "true" else self._condition,
+            )
+        except DeltaProtocolError:  # the table may have deletion vectors or renamed columns
+            return None
+        # A shallow clone has the files of another table.
+        return files if all(Path(self._folder, each).is_file() for each in files.files) else None
 
     def _partition_cells(self, name: str) -> list[Any] | None:
         if name not in self._table.metadata().partition_columns:

@@ -139,7 +139,7 @@ def explaining(place: Paths, encoding: str = "utf-8") -> Iterator[None]:
         ) from error
     except MemoryError as error:
         raise cannot(
-            "it does not fit in memory. JSON Lines and Excel are read whole, and GX's own "
+            "it does not fit in memory. Excel is read whole, and some of GX's own "
             "expectations need whole columns unless under data you set `engine: duckdb`."
         ) from error
     except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
@@ -220,6 +220,10 @@ class TableFile(OriginalRows, ABC):
     def arrow_type(self, place: int) -> pa.DataType | None:
         """Return the type of a column's values, if the file itself states one."""
         return None
+
+    def _without_null_values(self, cells: pd.Series) -> pd.Series:
+        nulls = self.options.null_values
+        return cells.mask(cells.isin(nulls)) if nulls else cells
 
     def _require(self, headers: list[str]) -> None:
         require_columns(self.needs.required, headers)

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from gx_fairness.core.counts import Array
 from gx_fairness.core.errors import DataError, Private
-from gx_fairness.storage.batches import spelled_out
+from gx_fairness.storage.batches import as_arrow, in_use, is_coded
 from gx_fairness.storage.spool import Spooled
 
 # What the suite does with a column. It computes nothing with a code, and does not name the others.
@@ -42,14 +42,14 @@ TRUTH = "[Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee]"
 
 
 class Texts:
-    """The distinct cells of each batch of a column. Every answer is about all of them."""
+    """The cells of a column, batch by batch. Those that recur may be there only once."""
 
     def __init__(self, batches: Iterable[pa.Array], name: object = None) -> None:
         self._batches, self.name = Spooled(batches), name
 
     @classmethod
     def of(cls, batches: Iterable[pd.Series], name: object = None) -> "Texts":
-        return cls((_arrow(spelled_out(pd.Series(each.unique()))) for each in batches), name)
+        return cls((as_arrow(in_use(e)[1] if is_coded(e) else e) for e in batches), name)
 
     def __iter__(self) -> Iterator[pa.Array]:
         return iter(self._batches)
@@ -70,11 +70,6 @@ class Texts:
         return pa.chunked_array(list(self), pa.large_string()).unique()
 
 
-def _arrow(column: pd.Series) -> pa.Array:
-    texts = pa.array(column, pa.large_string())
-    return texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
-
-
 def _have(texts: pa.Array, pattern: str) -> Array:
     return np.asarray(pc.match_substring_regex(texts, pattern), dtype=bool)
 
@@ -85,6 +80,8 @@ def _are(texts: pa.Array, pattern: str) -> Array:
 
 def _numbers(texts: pa.Array, decimal: str) -> Array:
     """Of texts that are numbers with this decimal mark."""
+    if pc.all(pc.ascii_is_decimal(texts)).as_py():  # such as IDs, of which there are many
+        return np.asarray(texts.cast(pa.float64()))
     digits = pc.replace_substring_regex(texts, rf"[^0-9eE+\-{decimal}]", "")
     pointed = pc.replace_substring(digits, ",", ".").to_numpy(zero_copy_only=False)
     return np.asarray(pointed.astype(float) + 0.0)  # without a negative zero
@@ -120,7 +117,7 @@ def _bare(texts: pa.Array) -> pa.Array:
 
 def with_other_mark(column: pd.Series, mark: str) -> pd.Series:
     """Numbers with this decimal mark, spelled with the other. Text stays as it is."""
-    is_number = _are(_bare(_arrow(column)), _PATTERNS[mark].pattern)
+    is_number = _are(_bare(as_arrow(column)), _PATTERNS[mark].pattern)
     return column.mask(is_number, column.str.translate(_OTHER_MARK))
 
 
@@ -176,7 +173,7 @@ class Typing:
 
     def text(self, column: pd.Series) -> pd.Series:
         """The cells as typed, with nulls for the empty ones and for `null_values`."""
-        texts = _arrow(column)
+        texts = as_arrow(column)
         return column.where(self._are_known(texts) | np.asarray(pc.utf8_is_space(texts)))
 
     def _stored(self, cells: Texts, mark: str, role: Role) -> Convert | None:
@@ -199,9 +196,9 @@ class Typing:
         present = cells.map(self._present)
         if not present:
             return text
-        has_nulls = not all(self._are_known(each).all() for each in cells)
         if present.all_are(TRUTH):
-            return _Reading("truths", partial(self._truths, object if has_nulls else bool))
+            dtype = object if self._has_nulls(cells) else bool
+            return _Reading("truths", partial(self._truths, dtype))
         signs = _currency_signs(present) if role == "amount" else set()
         if signs:
             present = present.map(_without_currency)
@@ -217,7 +214,7 @@ class Typing:
             spellings = present.distinct()
             if len(np.unique(_numbers(spellings, mark))) < len(spellings):
                 return text
-        is_whole = not (has_nulls or present.any_has("[.,]"))
+        is_whole = not (self._has_nulls(cells) or present.any_has("[.,]"))
         if is_whole and present.any_has("[eE]"):  # fifteen digits without an exponent always are
             found = (_numbers(each, mark) for each in present)
             is_whole = all((abs(own) < 2**53).all() and not (own % 1).any() for own in found)
@@ -250,19 +247,22 @@ class Typing:
         nulls = pa.array(self.nulls, texts.type)
         return ~np.asarray(pc.is_in(pc.utf8_trim_whitespace(texts), nulls), dtype=bool)
 
+    def _has_nulls(self, cells: Texts) -> bool:
+        return not all(self._are_known(each).all() for each in cells)
+
     def _present(self, texts: pa.Array) -> pa.Array:
         return pc.utf8_trim_whitespace(texts.filter(self._are_known(texts)))
 
     def _labels(self, column: pd.Series) -> pd.Series:
-        return column.where(self._are_known(_arrow(column)))
+        return column.where(self._are_known(as_arrow(column)))
 
     def _truths(self, dtype: type, column: pd.Series) -> pd.Series:
-        texts = _arrow(column)
+        texts = as_arrow(column)
         truths = _have(texts, "[Tt]").astype(object)
         truths[~self._are_known(texts)] = None
         return pd.Series(truths, column.index, dtype)
 
     def _numbers(self, mark: str, dtype: type, column: pd.Series) -> pd.Series:
-        texts, numbers = _arrow(column), np.full(len(column), np.nan)
+        texts, numbers = as_arrow(column), np.full(len(column), np.nan)
         numbers[self._are_known(texts)] = _numbers(self._present(texts), mark)
         return pd.Series(numbers.astype(dtype), column.index)

@@ -19,6 +19,7 @@ from gx_fairness.storage.reading.layout import is_blank
 
 # Or a quote that is never closed would draw the rest of the file into memory.
 _LONGEST_OPEN_QUOTE = 30_000_000
+_LINES_IN_A_CELL = 20
 
 
 def _own_csv_module() -> Any:
@@ -57,32 +58,43 @@ def parsed(lines: Iterable[str], separator: str, skips_spaces: bool) -> Iterator
 
 
 class Parser:
-    """Reads an open file whose rows are to have `width` cells."""
+    """Reads an open file whose rows are to have `width` cells, and notes if they have quotes."""
 
     def __init__(self, file: IO[str], separator: str, skips_spaces: bool, width: int) -> None:
         self._file, self._separator, self._skips_spaces = file, separator, skips_spaces
-        self._width, self._number = width, 0
+        self._width, self._number, self.has_quotes = width, 0, False
 
     def batches(self, skipped: int) -> Iterator[pd.DataFrame]:
         """All but the first rows, each under its number in the file."""
         self._number += len(list(islice(self._rows([]), skipped)))
-        while lines := self._file.read(characters_at_once()) + self._file.readline():
-            if "\0" in lines:
+        while (lines := self._next_lines())[0]:
+            if any("\0" in each for each in lines):
                 raise DataError(HOLDS_NUL)
-            columns = self._even_rows(lines) or self._any_rows(lines)
+            columns = self._even_rows(lines) or self._any_rows("".join(lines))
             frame = side_by_side(list(map(compact, columns)), range(self._width))
             frame.index += self._number + 1
             self._number += len(frame)
             yield frame
 
-    def _even_rows(self, lines: str) -> list[pa.ChunkedArray] | None:
+    def _next_lines(self) -> list[str]:
+        """In pieces, which end outside quotes, if a few more lines bring that about."""
+        lines = [self._file.read(characters_at_once()), self._file.readline()]
+        if '"' in lines[0] or '"' in lines[1]:
+            self.has_quotes, quotes = True, sum(each.count('"') for each in lines)
+            while quotes % 2 and len(lines) < _LINES_IN_A_CELL:
+                lines.append(self._file.readline())
+                quotes += lines[-1].count('"')
+        return lines
+
+    def _even_rows(self, lines: list[str]) -> list[pa.ChunkedArray] | None:
         """None unless every row has the right width, and the last one ends with these lines."""
         if self._skips_spaces or not self._separator.isascii():
             return None
         # An open quote swallows the mark at the end. That at the start keeps Arrow from taking
         # the first character for a byte-order mark.
         mark = self._separator.join("\0" * self._width) + "\n"
-        content = "".join([mark, lines, "" if lines[-1] in "\r\n" else "\n", mark]).encode()
+        is_ended = [*filter(None, lines)][-1].endswith(("\r", "\n"))
+        content = "".join([mark, *lines, "" if is_ended else "\n", mark]).encode()
         names = list(map(str, range(self._width)))
         types = dict.fromkeys(names, pa.large_string())
         try:

@@ -4,14 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property, partial
-from itertools import chain, islice
+from itertools import islice
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from gx_fairness.core.counts import Array
 from gx_fairness.core.errors import DataError, Private
 from gx_fairness.core.labels import as_number, fold, to_label
+from gx_fairness.storage.batches import as_arrow, spelled_out
 from gx_fairness.storage.reading.grid import Grid, rows_with
 from gx_fairness.storage.reading.layout import SEPARATORS, header_key, is_blank
 
@@ -20,6 +23,7 @@ IF_INTENDED = "If the file is right as it is, under data set `check_layout: fals
 # A column with more distinct cells holds IDs or amounts. Its first ones stand for it.
 _MOST_LABELS = 100_000
 _FEW_LABELS = 100
+_BREAK = "\r\n|[\n-\r\x1c-\x1e\x85\u2028\u2029]"  # as for str.splitlines
 _BETWEEN = re.compile(rf"[{SEPARATORS}\r\n]")
 
 
@@ -45,13 +49,23 @@ def _quoted(row: Iterable[object]) -> str:
 
 def _have_key(keys: Collection[str], cells: pd.Series) -> Array:
     """Which cells would mean one of these keys as a header."""
-    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
-    may = np.ones(len(distinct), dtype=bool)
-    is_long_text = len(distinct) > _FEW_LABELS and isinstance(cells.dtype, pd.StringDtype)
+    may = np.ones(len(cells), dtype=bool)
+    is_long_text = len(cells) > _FEW_LABELS and isinstance(cells.dtype, pd.StringDtype)
     if is_long_text and not re.search(r"\d", "".join(keys)):  # which spares IDs and amounts
-        may = ~np.asarray(distinct.str.contains("[0-9]"), dtype=bool)
-    may[may] = [header_key(_text(cell)) in keys for cell in distinct[may].tolist()]
-    return np.asarray(may[codes])
+        may = ~np.asarray(cells.str.contains("[0-9]"), dtype=bool)
+    codes, distinct = pd.factorize(cells[may], use_na_sentinel=False)
+    may[may] = np.array([header_key(_text(cell)) in keys for cell in distinct.tolist()], bool)[
+        codes
+    ]
+    return may
+
+
+def _are_known(known: set[str], cells: pd.Series) -> pd.Series:
+    return cells.isin([cell for cell in cells.unique().tolist() if _text(cell) in known])
+
+
+def _have_breaks(cells: pd.Series) -> pd.Series:
+    return cells.str.contains("[\r\n]")
 
 
 def _are_empty(cells: pd.Series) -> pd.Series:
@@ -178,13 +192,10 @@ class Strays:
         return max(steps.values(), default=0) > max(1, len(self.known) / 2)
 
     def _have_none_in_place(self, rows: pd.DataFrame) -> Array:
-        def are_known(known: set[str], cells: pd.Series) -> pd.Series:
-            return cells.isin([cell for cell in cells.unique().tolist() if _text(cell) in known])
-
         # The columns of few labels settle nearly every row, and so spare a look at its ID.
         left = rows
         for place, known in sorted(self.known.items(), key=lambda each: len(each[1])):
-            left = left[~rows_with(left[[place]], partial(are_known, known))]
+            left = left[~rows_with(left[[place]], partial(_are_known, known))]
         return rows.index.isin(left.index)  # type: ignore[no-any-return]
 
     def _refuse_other_separators(self) -> None:
@@ -193,8 +204,9 @@ class Strays:
         def are_suspects(rows: pd.DataFrame) -> Array:
             return self._rows_with({""}, rows) | rows_with(rows, _have_separators)
 
-        short, _ = self.body.split(partial(rows_with, test=_are_empty), [self.body.width - 1])
-        for rows in short.split(are_suspects, self.places)[0].frames():
+        suspects, _ = self.body.split(are_suspects, self.places)
+        short, _ = suspects.split(partial(rows_with, test=_are_empty), [self.body.width - 1])
+        for rows in short.frames():
             for number, *row in rows.drop_duplicates().itertuples(name=None):
                 in_place = any(_text(row[place]) in known for place, known in self.known.items())
                 if self._has_other_separator(row, is_doubtful=in_place):
@@ -224,39 +236,50 @@ class Strays:
             f": it lacks a cell, or has another separator. {IF_INTENDED}",
         )
 
-    def refuse_swallowed(self, rows: Grid, start: int, separator: str, is_spaced: bool) -> None:
+    def refuse_swallowed(
+        self, rows: pd.DataFrame, separator: str, is_spaced: bool, own_lines: int
+    ) -> None:
         """A stray quote makes one cell of all the lines up to the next.
 
-        A sentence has a space after each comma. A row has only in a file that `is_spaced`.
-        The header is in row `start`.
+        A row's own cells make `own_lines` that look like data. A sentence has a space after each
+        comma, which a row has only in a file that `is_spaced`.
         """
-
-        def is_prose(line: list[str]) -> bool:
-            return not is_spaced and any(cell.startswith(" ") for cell in line[1:])
-
-        broken, _ = rows.split(partial(rows_with, test=lambda cells: cells.str.contains("[\r\n]")))
-        header = (
-            [(start, self.header)] if re.search("[\r\n]", "".join(map(str, self.header))) else []
+        if (rows := rows[rows_with(rows, _have_breaks)]).empty:
+            return
+        width, of_rows = len(self.keys), _lines_of(rows, separator)
+        lines, row = of_rows.flatten(), np.asarray(pc.list_parent_indices(of_rows))
+        cells = pc.split_pattern(lines, separator)
+        sizes = np.asarray(cells.value_lengths())
+        filled = np.asarray(pc.count_substring(pc.utf8_rtrim(lines, separator), separator)) + 1
+        is_full = (sizes >= width) & (filled <= width)
+        is_prose = np.asarray(pc.match_substring(lines, f"{separator} "))
+        is_prose = is_prose & (not is_spaced and separator != " ")
+        needed = np.where(is_full, 1 + is_prose, max(2, len(self.places)))
+        # Labels are looked at only in the rows that have enough lines with room for them.
+        has_room = np.searchsorted(self.places, sizes) >= needed
+        has_room &= np.bincount(row, has_room)[row] > own_lines
+        for place in self.places if has_room.any() else ():
+            held = has_room & (sizes > place)
+            labels = pc.list_element(cells.filter(held), place).to_pandas()
+            needed[held] -= _are_known(self.known[place], labels).to_numpy()
+        counts, alike, full = (
+            np.bincount(row, e) for e in (None, needed <= 0, is_full & ~is_prose)
         )
-        for number, own_cells in chain(header, broken.rows()):
-            row = list(map(str, own_cells))
-            text = separator.join(
-                cell if re.search("[\r\n]", cell) else cell.replace(separator, " ") for cell in row
+        is_table = (full == counts) & (counts > (1 if width > 2 else 3))
+        for found in np.flatnonzero((alike > own_lines) | is_table):
+            raise DataError(
+                row_named(rows.index[found], of_rows[found][0].as_py().split(separator)),
+                f' has a quote (") that swallows {counts[found] - 1:,} more line(s), which look '
+                f"like data. Remove or close it. {IF_INTENDED}",
             )
-            lines = [line.split(separator) for line in text.splitlines()]
-            is_full = all(self._is_full(line) and not is_prose(line) for line in lines)
-            own = row != self.header  # a row's own cells make one line that looks like data
-            alike = sum(self._is_like_data(line, is_prose(line)) for line in lines)
-            if alike > own or (is_full and len(lines) > (1 if len(row) > 2 else 3)):
-                raise DataError(
-                    row_named(number, lines[0]),
-                    f' has a quote (") that swallows {len(lines) - 1:,} more line(s), which look '
-                    f"like data. Remove or close it. {IF_INTENDED}",
-                )
 
-    def _is_like_data(self, line: list[str], is_prose: bool) -> bool:
-        fits = [p < len(line) and _text(line[p]) in known for p, known in self.known.items()]
-        return sum(fits) >= ((2 if is_prose else 1) if self._is_full(line) else max(2, len(fits)))
 
-    def _is_full(self, line: list[str]) -> bool:
-        return len(line) >= len(self.keys) and not any(line[len(self.keys) :])
+def _lines_of(rows: pd.DataFrame, separator: str) -> pa.ListArray:
+    """Return the lines of each row. Only in cells of several lines do separators count as such."""
+    columns = []
+    for cells in map(spelled_out, (column for _, column in rows.items())):
+        flat = cells.str.replace(separator, " ", regex=False)
+        columns.append(as_arrow(cells.where(_have_breaks(cells), flat)))
+    text = pc.binary_join_element_wise(*columns, pa.scalar(separator, pa.large_string()))
+    text = pc.replace_substring_regex(text, f"({_BREAK})$", "")
+    return pc.split_pattern_regex(text, _BREAK)

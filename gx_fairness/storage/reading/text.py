@@ -29,7 +29,6 @@ from gx_fairness.storage.reading.decoding import (
     HOLDS_NUL,
     encoding_of,
     has_mark,
-    open_bytes,
     open_text,
 )
 from gx_fairness.storage.reading.grid import Grid
@@ -41,10 +40,11 @@ from gx_fairness.storage.spool import Spool
 from gx_fairness.storage.writing.base import Batches
 
 _HEAD_CHARACTERS = 1 << 17
-_BLOCK = 1 << 20
 
 
 class CsvSheet(Sheet):
+    _has_quotes = False  # below the header, once all rows are read
+
     @cached_property
     def _text(self) -> str:
         """The file's first lines."""
@@ -160,19 +160,15 @@ class CsvSheet(Sheet):
     def encoding(self) -> str:
         return encoding_of(self.file.path, self.options.encoding)
 
-    @cached_property
-    def _has_quotes(self) -> bool:
-        with open_bytes(self.file.path) as file:
-            return any(b'"' in block for block in iter(partial(file.read, _BLOCK), b""))
-
     def _batches(self) -> Iterator[pd.DataFrame]:
         with open_text(self.file.path, self.encoding) as file:
             parser = Parser(file, self.separator, self.skips_spaces, len(self.header))
             yield from parser.batches(self.start)
+        self._has_quotes = parser.has_quotes
 
     def refuse_changed_cells(self) -> None:
         """Raise if reading drops quotes or spaces that belong to a cell."""
-        if not (self.options.check_layout and self._has_quotes):
+        if not self.options.check_layout:
             return
         with explaining(self.file.path), open_text(self.file.path, self.encoding) as file:
             if self.skips_spaces and not (self.separator == " " or self._is_spaced):
@@ -180,6 +176,8 @@ class CsvSheet(Sheet):
                     "it has a space before an opening quote, so a repair would drop the leading "
                     f"spaces of every cell. Remove that space. {IF_INTENDED}"
                 )
+            if not self._has_quotes:
+                return
             list(islice(parsed(file, self.separator, self.skips_spaces), self.start))
             if line := first_broken_line(file, self.separator, self.skips_spaces):
                 raise DataError(
@@ -189,10 +187,12 @@ class CsvSheet(Sheet):
                 )
 
     def _refuse_swallowed(self, strays: Strays, rows: Grid) -> None:
-        if self._has_quotes:
-            as_typed = self._first_rows(self.separator, False)[self.title_count : self.start + 1]
-            is_spaced = any(all(c.startswith(" ") for c in row[1:]) for row in as_typed if row[1:])
-            strays.refuse_swallowed(rows, self.start, self.separator, is_spaced)
+        as_typed = self._first_rows(self.separator, False)[self.title_count : self.start + 1]
+        is_spaced = any(all(c.startswith(" ") for c in row[1:]) for row in as_typed if row[1:])
+        header = pd.DataFrame([self.header], [self.start])
+        strays.refuse_swallowed(header, self.separator, is_spaced, own_lines=0)
+        for frame in rows.frames() if self._has_quotes else ():
+            strays.refuse_swallowed(frame, self.separator, is_spaced, own_lines=1)
 
 
 def _unpadded(column: pd.Series) -> pd.Series:

@@ -20,7 +20,8 @@ from gx_fairness.storage.formats import CsvStyle
 Rows: TypeAlias = pd.DataFrame | pa.Table
 
 # The cell of a JSON object that lacks the key. It is null in every other format.
-ABSENT = object()
+# No data holds the ellipsis, which is still itself after pickling.
+ABSENT = ...
 NESTED = (list, tuple, set, frozenset, Mapping, np.ndarray)
 
 
