@@ -3,7 +3,7 @@
 import datetime as dt
 import operator
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from functools import reduce
 from typing import Any
 
@@ -26,23 +26,23 @@ from gx_fairness.core.counts import (
     Key,
     Tally,
     just_above,
-    share_limits,
 )
 from gx_fairness.core.errors import DataError
 from gx_fairness.core.labels import Label, not_a_number, read_number, to_label
 from gx_fairness.core.placeholders import EMPTY, OTHER_PLACEHOLDER
+from gx_fairness.engines.probabilities import with_shares
 from gx_fairness.engines.source import CHANGED, Spelling, lowering_offsets, nested_values
 
 Row = Sequence[Any]
-Totals = Sequence[tuple[str, Expression]]
 MOST_CELLS_OF_ALL_PARTS = 3_000_000
 # PostgreSQL refuses a product that is too small to tell from 0.
 _NEGLIGIBLE = 1e-100
-_NEGLIGIBLE_SHARE = 1e-30
 
 
 class PushedColumns(RemoteColumns):
     """Each engine supplies the primitives, and what they mean is decided once, here."""
+
+    parts: Sequence[Expression]  # of the rows that `computed` gives
 
     def __init__(self) -> None:
         super().__init__()
@@ -83,15 +83,8 @@ class PushedColumns(RemoteColumns):
         """One GROUP BY. Each row has the keys, the number of rows, and each sum, min or max."""
 
     @abstractmethod
-    def group_over(
-        self,
-        keys: Sequence[Expression],
-        terms: Sequence[Expression],
-        totals: Callable[[Sequence[Expression]], Totals],
-        where: Expression | None,
-        limit: int,
-    ) -> Sequence[Row]:
-        """Like `group`, for totals that share costly `terms`, which are worked out once a row."""
+    def computed(self, parts: Sequence[Expression], where: Expression | None) -> "PushedColumns":
+        """Return rows with these `parts`, each worked out once however many totals use it."""
 
     @abstractmethod
     def over(self, merge: str, term: Expression, alike: Sequence[Expression]) -> Expression:
@@ -102,12 +95,8 @@ class PushedColumns(RemoteColumns):
         """Each row's filling, as `core/placeholders.py` defines it. Any type of column has one."""
 
     @abstractmethod
-    def total(self, tally: Tally, fillings: Sequence[Any], people: Any) -> Expression:
-        """What one row adds to a tally, from the terms as `group_over` hands them on."""
-
-    def handed_on(self, term: Any) -> Expression:
-        """A term of `group_over` as an expression."""
-        return term
+    def total(self, tally: Tally, fillings: Sequence[int], people: int | None) -> Expression:
+        """Return what one row adds to a tally, from the `parts` at these places."""
 
     def listable(self, column: str) -> Expression:
         """What `labels` lists and `has_label` compares."""
@@ -246,43 +235,44 @@ class PushedColumns(RemoteColumns):
             of_person[person], people = self._person(person, more_keys)
         keys = [of_person[key] if key in of_person else self._key(key) for key in grouping.keys]
         keys += more_keys
-        if grouping.tallies:
-            return self._tallied(grouping, keys, people, where, most + 1)
-        factors = {
-            (key, len(each.factors) > 1): None
+        # A factor that is multiplied must not be tiny, so it is another term than the plain one.
+        factors = [
+            (key, len(each.factors) > 1)
             for each in grouping.aggregates
             for key in each.factors
             if key != REPEATS
-        }
-        terms = [
-            self._factor(key) if is_shared else self._usable(key) for key, is_shared in factors
         ]
-        terms += [*self._strays(grouping).values(), *([] if people is None else [people])]
-
-        def totals(terms: Sequence[Expression]) -> Totals:
-            number, size = dict(zip(factors, terms, strict=False)), None
-            if people is not None:
-                *terms, size = terms
+        terms: dict[object, Expression] = {name: self.filling(name) for name in grouping.tallied}
+        if not grouping.tallies:
+            terms = {factor: self._factor(*factor) for factor in dict.fromkeys(factors)}
+        strays = list(self._strays(grouping).values())
+        rows, parts = self, [*keys, *terms.values(), *strays, *([] if people is None else [people])]
+        if any(isinstance(part, Key) for part in parts):
+            rows = with_shares(self, parts, where)
+        elif person or grouping.tallies:
+            rows = self.computed(parts, where)
+        if rows is not self:
+            parts, where = list(rows.parts), None
+        place = {term: place for place, term in enumerate(terms, len(keys))}
+        size = None if people is None else parts[-1]
+        totals = [] if size is None else [("sum", size)]
+        for tally in grouping.tallies:
+            own = [place[key.column] for key in tally.factors]
+            total = rows.total(tally, own, None if size is None else len(parts) - 1)
+            totals.append((tally.merge, total))
+        for each in () if grouping.tallies else grouping.aggregates:
+            is_product = len(each.factors) > 1
+            numbers = (
+                1 / size if key == REPEATS and size is not None else parts[place[key, is_product]]
+                for key in each.factors
+            )
+            value = reduce(operator.mul, numbers)
             if size is not None:
-                number[REPEATS, False] = 1 / size
-            found = [] if size is None else [("sum", size)]
-            for each in grouping.aggregates:
-                values = reduce(
-                    operator.mul, (number[key, len(each.factors) > 1] for key in each.factors)
-                )
-                if size is not None and each.merge == "sum":
-                    values = values * size
-                elif size is not None:
-                    values = self.case([(size > 0, values)])
-                found.append((each.merge, values))
-            return [*found, *(("max", stray) for stray in terms[len(factors) :])]
-
+                value = value * size if each.merge == "sum" else self.case([(size > 0, value)])
+            totals.append((each.merge, value))
+        totals += [("max", stray) for stray in parts[len(keys) + len(terms) :][: len(strays)]]
         # One more than may be, so that an ID column is refused without fetching it.
-        if not (person or any(key.kind == "shares" for key in grouping.keys)):
-            return self.group(keys, totals(terms), where, most + 1)
-        return self.group_over(
-            keys, terms, lambda own: totals([*map(self.handed_on, own)]), where, most + 1
-        )
+        return rows.group(parts[: len(keys)], totals, where, most + 1)
 
     def _person(self, key: Key, parts: Sequence[Expression]) -> tuple[Expression, Expression]:
         """Return a row's value for a person's key, and the part of a person that the row is."""
@@ -305,53 +295,6 @@ class PushedColumns(RemoteColumns):
         if self.type(column) in NUMBERS:
             return self.value(column)
         return self.call("nullif", self.call("lower", self.call("trim", self.text(column))), "")
-
-    def _probability(self, column: str) -> Expression:
-        """Return a number that may be NaN, which lies within no limits and needs no test."""
-        is_plain = self.type(column) == "float"
-        return self.as_float(self.label(column)) if is_plain else self.number(column)
-
-    def _share(self, key: Key) -> Expression:
-        """Nothing guards it, as the key of all the shares sets unusable rows apart."""
-        least = self.constant(_NEGLIGIBLE_SHARE)
-        share = self._probability(key.column) + least
-        if len(key.reads) == 1:
-            return share
-        return share / reduce(operator.add, map(self._probability, key.reads), least)
-
-    def _shares(self, columns: Sequence[str]) -> Expression:
-        numbers = list(map(self._probability, columns))
-        most, low, high = map(self.constant, map(float, share_limits(len(columns))))
-        are_usable = [(number >= self.constant(0.0)) & (number <= most) for number in numbers]
-        adds_up = self.case([(reduce(operator.add, numbers).between(low, high), 0)], -1)
-        faults = [(self.negate(test), place) for place, test in enumerate(are_usable, 1)]
-        is_blank = reduce(operator.and_, (self.is_null(self.number(name)) for name in columns))
-        return self.case(
-            [(reduce(operator.and_, are_usable), adds_up), (~is_blank, self.case(faults))]
-        )
-
-    def _tallied(
-        self,
-        grouping: Grouping,
-        keys: Sequence[Expression],
-        people: Expression | None,
-        where: Expression | None,
-        limit: int,
-    ) -> Sequence[Row]:
-        names, strays = grouping.tallied, list(self._strays(grouping).values())
-
-        def totals(terms: Sequence[Expression]) -> Totals:
-            filling, size = dict(zip(names, terms, strict=False)), None
-            if people is not None:
-                *terms, size = terms
-            found = [] if size is None else [("sum", size)]
-            for each in grouping.tallies:
-                own = [filling[key.column] for key in each.factors]
-                found.append((each.merge, self.total(each, own, size)))
-            return [*found, *(("max", stray) for stray in terms[len(names) :])]
-
-        terms = [*map(self.filling, names), *strays, *([] if people is None else [people])]
-        return self.group_over(keys, terms, totals, where, limit)
 
     def counts_of(self, grouping: Grouping, rows: Sequence[Row], more_keys: int = 0) -> Counts:
         cells = [_cell(grouping, row) for row in rows]
@@ -378,7 +321,7 @@ class PushedColumns(RemoteColumns):
         if key.kind == "label":
             return self.label(key.column)
         if key.kind == "shares":
-            return self._shares(key.reads)
+            return key  # left to `with_shares`
         if key.steps:
             steps = [(select(step, self).rows, place) for place, step in enumerate(key.steps)]
             return self.case(steps[::-1])
@@ -416,17 +359,15 @@ class PushedColumns(RemoteColumns):
         within = (number >= self.constant(least)) & (number <= self.constant(greatest))
         return self.is_whole(self.case([(within, number)])) if key.kind == "count" else within
 
-    def _usable(self, key: Key) -> Expression:
+    def _factor(self, key: Key, is_multiplied: bool) -> Expression:
         if key.kind == "share":
-            return self._share(key)
-        number = self.case([(self._is_usable(key), self._number(key))])
-        return number - self.constant(float(key.centre)) if key.centre else number
-
-    def _factor(self, key: Key) -> Expression:
-        number = self._usable(key)
-        if key.kind != "amount" or key.centre:
-            return number
+            return key  # left to `with_shares`
         plain = self._number(key)
+        number = self.case([(self._is_usable(key), plain)])
+        if key.centre:
+            return number - self.constant(float(key.centre))
+        if key.kind != "amount" or not is_multiplied:
+            return number
         is_tiny = (plain < self.constant(_NEGLIGIBLE)) & (plain > self.constant(-_NEGLIGIBLE))
         return self.case([(is_tiny, self.constant(0.0))], number)
 

@@ -3,7 +3,7 @@
 import datetime as dt
 import json
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -14,7 +14,7 @@ from gx_fairness.core.columns import NUMBERS, ColumnType, Expression
 from gx_fairness.core.counts import Grouping, Tally
 from gx_fairness.core.errors import DataError, require_columns, withheld
 from gx_fairness.core.labels import NUMBER, NUMBER_OR_MISSING
-from gx_fairness.engines.pushdown import PushedColumns, Totals
+from gx_fairness.engines.pushdown import PushedColumns
 from gx_fairness.engines.source import Spelling, nested_values
 from gx_fairness.engines.spark import tallies
 
@@ -107,22 +107,12 @@ class SparkColumns(PushedColumns):
             merged = [getattr(F, merge)(term) for merge, term in totals]
             return frame.groupBy(*keys).agg(F.expr("count(1)"), *merged).limit(limit).collect()
 
-    def group_over(
-        self,
-        keys: Sequence[Expression],
-        terms: Sequence[Expression],
-        totals: Callable[[Sequence[Expression]], Totals],
-        where: Expression | None,
-        limit: int,
-    ) -> Sequence[Sequence[Any]]:
+    def computed(self, parts: Sequence[Expression], where: Expression | None) -> "SparkColumns":
         with explaining():
             frame = self.frame if where is None else self.frame.where(where)
-            names = [f"p{place}" for place in range(len(keys) + len(terms))]
-            rows = SparkColumns(frame.select(*keys, *terms).toDF(*names))
-            return rows.group(names[: len(keys)], totals(names[len(keys) :]), None, limit)
-
-    def handed_on(self, term: Any) -> Expression:
-        return F.col(term)
+            rows = SparkColumns(frame.select(*parts).toDF(*map(tallies.part, range(len(parts)))))
+        rows.parts = list(map(F.col, rows._schema.names))
+        return rows
 
     def filling(self, column: str) -> Expression:
         found, name = self.data_type(column), quoted(column)
@@ -131,7 +121,7 @@ class SparkColumns(PushedColumns):
         is_number = isinstance(found, types.NumericType)
         return F.expr(tallies.of_number(name) if is_number else tallies.of_other(name))
 
-    def total(self, tally: Tally, fillings: Sequence[Any], people: Any) -> Expression:
+    def total(self, tally: Tally, fillings: Sequence[int], people: int | None) -> Expression:
         return F.expr(tallies.total(tally, fillings, people))
 
     def data_type(self, column: str) -> types.DataType:

@@ -33,9 +33,14 @@ def of_other(column: str) -> str:
     return _case([(f"{column} IS NULL", EMPTY)], FILLED)
 
 
-def total(tally: Tally, fillings: Sequence[str], people: str | None) -> str:
-    low, high = tally.fillings
-    tests = [f"{each} BETWEEN {low} AND {high}" for each in fillings]
+def part(place: int) -> str:
+    """Return the name of a computed column."""
+    return f"p{place}"
+
+
+def total(tally: Tally, fillings: Sequence[int], people: int | None) -> str:
+    (low, high), size = tally.fillings, 1 if people is None else part(people)
+    tests = [f"{part(place)} BETWEEN {low} AND {high}" for place in fillings]
     if tally.merge == "sum":
-        return _case(((test, people or 1) for test in tests), 0)
-    return _case([(f"{tests[0]} AND {people or 1} > 0", fillings[0])])
+        return _case(((test, size) for test in tests), 0)
+    return _case([(f"{tests[0]} AND {size} > 0", part(fillings[0]))])

@@ -1,6 +1,7 @@
 """Which cell each row of a table or query falls in, and the one GROUP BY that counts them."""
 
-from collections.abc import Callable, Mapping, Sequence
+import copy
+from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -18,7 +19,7 @@ from gx_fairness.core.placeholders import (
     OTHER_PLACEHOLDER,
     SUSPECT,
 )
-from gx_fairness.engines.pushdown import PushedColumns, Totals
+from gx_fairness.engines.pushdown import PushedColumns
 from gx_fairness.engines.source import Spelling
 from gx_fairness.engines.sql.database import Database
 from gx_fairness.engines.sql.flavors import Sealed
@@ -146,37 +147,29 @@ class SqlColumns(PushedColumns):
         where: Expression | None,
         limit: int,
     ) -> Sequence[Sequence[Any]]:
-        merges, terms = [merge for merge, _ in totals], [term for _, term in totals]
-        rows = self._computed([*keys, *terms], where)
-        return self._grouped(rows, len(keys), lambda own: [*zip(merges, own, strict=True)], limit)
-
-    def group_over(
-        self,
-        keys: Sequence[Expression],
-        terms: Sequence[Expression],
-        totals: Callable[[Sequence[Expression]], Totals],
-        where: Expression | None,
-        limit: int,
-    ) -> Sequence[Sequence[Any]]:
-        rows = self._computed([*keys, *terms], where)
-        # An offset keeps a database from copying each term into every total that uses it.
-        rows = rows.offset(sa.literal_column("0")) if self.flavor.inlines_subqueries else rows
-        return self._grouped(rows, len(keys), totals, limit)
-
-    def _computed(self, parts: Sequence[Expression], where: Expression | None) -> Any:
         # Grouping a subquery spares the database from matching expressions that have parameters.
-        named = (_as_stored(p).label(f"p{i}") for i, p in enumerate(parts))
-        rows = sa.select(*named).select_from(self.relation.rows)
-        return rows if where is None else rows.where(where)
-
-    def _grouped(
-        self, rows: Any, keys: int, totals: Callable[[Sequence[Expression]], Totals], limit: int
-    ) -> Sequence[Sequence[Any]]:
-        columns = list(rows.subquery().c)
-        merged = (getattr(sa.func, merge)(term) for merge, term in totals(columns[keys:]))
-        by = columns[:keys]
+        rows = self._select([*keys, *(term for _, term in totals)], where).subquery()
+        by, terms = list(rows.c)[: len(keys)], list(rows.c)[len(keys) :]
+        merged = (getattr(sa.func, total[0])(t) for total, t in zip(totals, terms, strict=True))
         query = sa.select(*by, sa.func.count(), *merged).group_by(*by).limit(limit)
         return self.database.fetch(query)
+
+    def computed(self, parts: Sequence[Expression], where: Expression | None) -> "SqlColumns":
+        query, rows = self._select(parts, where), copy.copy(self)
+        if self.flavor.no_offset:
+            query = query.offset(sa.literal_column(self.flavor.no_offset))
+        rows._rows = query.subquery()
+        rows.parts = list(rows._rows.c)
+        return rows
+
+    @cached_property
+    def _rows(self) -> sa.FromClause:
+        return self.relation.rows
+
+    def _select(self, parts: Sequence[Expression], where: Expression | None) -> Any:
+        named = (_as_stored(part).label(f"p{place}") for place, part in enumerate(parts))
+        rows = sa.select(*named).select_from(self._rows)
+        return rows if where is None else rows.where(where)
 
     def filling(self, column: str) -> Expression:
         stored, type_name = self.relation.column(column), self.relation.type_name(column)
@@ -201,12 +194,12 @@ class SqlColumns(PushedColumns):
         ]
         return number.in_(list(map(self._inline, OF_NUMBERS))), self.case(which, OTHER_DOUBTFUL)
 
-    def total(self, tally: Tally, fillings: Sequence[Any], people: Any) -> Expression:
-        tests = [each.between(*map(self._inline, tally.fillings)) for each in fillings]
+    def total(self, tally: Tally, fillings: Sequence[int], people: int | None) -> Expression:
+        tests = [self.parts[at].between(*map(self._inline, tally.fillings)) for at in fillings]
+        size = self._inline(1) if people is None else self.parts[people]
         if tally.merge == "sum":
-            found = self.case([(test, 1) for test in tests], 0)
-            return found if people is None else found * people
-        return self.case([(tests[0] if people is None else tests[0] & (people > 0), fillings[0])])
+            return self.case([(test, size) for test in tests], 0)
+        return self.case([(tests[0] & (size > self._inline(0)), self.parts[fillings[0]])])
 
     def _typed(self, column: str) -> tuple[Expression, str]:
         term, type_name = self.relation.column(column), self.relation.type_name(column)

@@ -64,8 +64,8 @@ class Flavor:
     renames_across_schemas = False
     # Whether a stored table's columns are named in lower case, however they were quoted.
     lowers_names = False
-    # Whether it works a subquery's column out anew wherever the outer query uses it.
-    inlines_subqueries = False
+    # An offset of 0, if without one it works out a subquery's column anew wherever that is used.
+    no_offset = ""
     # Whether all but numbers and times sort by their text, as types such as json have no order.
     sorts_by_text = False
     # How NaN is found, if the database has it: by the function `is_nan`, or as it equals itself.
@@ -203,7 +203,9 @@ class _Typed(Flavor):
 
 
 class PostgreSql(_Typed):
-    _collations_merge = inlines_subqueries = True
+    _collations_merge = True
+    # The planner takes a bare 0, which needs a cast, for a real offset, and sums in one process.
+    no_offset = "'0'"
 
     def label(self, column: Expression, type_name: str) -> Expression:
         # Changing the collation slows the scan, and few databases have one that merges labels.
@@ -230,8 +232,8 @@ class DuckDb(_Typed):
 class Sqlite(Flavor):
     """Any column can hold any type, and a cast reads `25 years` as 25 and `old` as 0."""
 
-    is_tested = rolls_back_tables = has_values_lists = inlines_subqueries = True
-    pads, infinity = False, "9e999"
+    is_tested = rolls_back_tables = has_values_lists = True
+    pads, infinity, no_offset = False, "9e999", "0"
 
     def type_names(self, connection: sa.Connection, codes: Sequence[Any]) -> list[str | None]:
         return [""] * len(codes)
@@ -270,8 +272,8 @@ class Sqlite(Flavor):
 class MySql(Flavor):
     """MySQL 8 and MariaDB. They have no NaN, and the largest double stands in for infinity."""
 
-    is_tested = renames_across_schemas = inlines_subqueries = True
-    pads, infinity = False, repr(sys.float_info.max)
+    is_tested = renames_across_schemas = True
+    pads, infinity, no_offset = False, repr(sys.float_info.max), "0"
     codes: ClassVar[Mapping[Any, str]] = {
         **dict.fromkeys((1, 2, 3, 8, 9, 13), "integer"),
         **dict.fromkeys((0, 246), "decimal"),
