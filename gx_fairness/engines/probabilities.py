@@ -42,7 +42,8 @@ def with_shares(
             second.append(_state(rows, shares, known[part.reads], is_blank))
         else:  # nothing guards it, as the state sets unusable rows apart
             share = known[part.column] + rows.constant(_NEGLIGIBLE)
-            second.append(share / known[part.reads] if len(part.reads) > 1 else share)
+            total = rows.as_float(known[part.reads])  # or SQLAlchemy would make it a decimal
+            second.append(share / total if len(part.reads) > 1 else share)
     return rows.computed(second, None)
 
 

@@ -3,7 +3,7 @@
 import datetime as dt
 import operator
 from abc import abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
@@ -20,6 +20,7 @@ from gx_fairness.core.counts import (
     MAX_CELLS,
     REPEATS,
     USABLE,
+    Aggregate,
     Array,
     Counts,
     Grouping,
@@ -37,6 +38,7 @@ Row = Sequence[Any]
 MOST_CELLS_OF_ALL_PARTS = 3_000_000
 # PostgreSQL refuses a product that is too small to tell from 0.
 _NEGLIGIBLE = 1e-100
+_PEOPLE = object()
 
 
 class PushedColumns(RemoteColumns):
@@ -235,44 +237,42 @@ class PushedColumns(RemoteColumns):
             of_person[person], people = self._person(person, more_keys)
         keys = [of_person[key] if key in of_person else self._key(key) for key in grouping.keys]
         keys += more_keys
-        # A factor that is multiplied must not be tiny, so it is another term than the plain one.
-        factors = [
-            (key, len(each.factors) > 1)
-            for each in grouping.aggregates
-            for key in each.factors
-            if key != REPEATS
-        ]
         terms: dict[object, Expression] = {name: self.filling(name) for name in grouping.tallied}
-        if not grouping.tallies:
-            terms = {factor: self._factor(*factor) for factor in dict.fromkeys(factors)}
-        strays = list(self._strays(grouping).values())
-        rows, parts = self, [*keys, *terms.values(), *strays, *([] if people is None else [people])]
+        for each in () if grouping.tallies else grouping.aggregates:
+            for factor in _factors(each):
+                if factor not in terms:
+                    terms[factor] = self._factor(*factor)
+        terms.update((("stray", name), text) for name, text in self._strays(grouping).items())
+        if people is not None:
+            terms[_PEOPLE] = people
+        rows, parts = self, [*keys, *terms.values()]
         if any(isinstance(part, Key) for part in parts):
             rows = with_shares(self, parts, where)
         elif person or grouping.tallies:
             rows = self.computed(parts, where)
         if rows is not self:
             parts, where = list(rows.parts), None
-        place = {term: place for place, term in enumerate(terms, len(keys))}
-        size = None if people is None else parts[-1]
-        totals = [] if size is None else [("sum", size)]
-        for tally in grouping.tallies:
-            own = [place[key.column] for key in tally.factors]
-            total = rows.total(tally, own, None if size is None else len(parts) - 1)
-            totals.append((tally.merge, total))
-        for each in () if grouping.tallies else grouping.aggregates:
-            is_product = len(each.factors) > 1
-            numbers = (
-                1 / size if key == REPEATS and size is not None else parts[place[key, is_product]]
-                for key in each.factors
-            )
-            value = reduce(operator.mul, numbers)
-            if size is not None:
-                value = value * size if each.merge == "sum" else self.case([(size > 0, value)])
-            totals.append((each.merge, value))
-        totals += [("max", stray) for stray in parts[len(keys) + len(terms) :][: len(strays)]]
+        places = {term: place for place, term in enumerate(terms, len(keys))}
+        totals = [("sum", parts[places[_PEOPLE]])] if _PEOPLE in places else []
+        totals += [(each.merge, rows._summand(each, parts, places)) for each in grouping.aggregates]
+        totals += [("max", parts[places["stray", name]]) for name in self._strays(grouping)]
         # One more than may be, so that an ID column is refused without fetching it.
         return rows.group(parts[: len(keys)], totals, where, most + 1)
+
+    def _summand(
+        self, aggregate: Aggregate, parts: Sequence[Expression], places: Mapping[object, int]
+    ) -> Expression:
+        """Return what one row adds to an aggregate. `places` says which part each term is."""
+        if isinstance(aggregate, Tally):
+            fillings = [places[key.column] for key in aggregate.factors]
+            return self.total(aggregate, fillings, places.get(_PEOPLE))
+        numbers = [parts[places[factor]] for factor in _factors(aggregate)]
+        if _PEOPLE not in places:
+            return reduce(operator.mul, numbers)
+        people = parts[places[_PEOPLE]]
+        numbers += [1 / self.as_float(people) for key in aggregate.factors if key == REPEATS]
+        value = reduce(operator.mul, numbers)
+        return value * people if aggregate.merge == "sum" else self.case([(people > 0, value)])
 
     def _person(self, key: Key, parts: Sequence[Expression]) -> tuple[Expression, Expression]:
         """Return a row's value for a person's key, and the part of a person that the row is."""
@@ -373,6 +373,11 @@ class PushedColumns(RemoteColumns):
 
     def _people(self, column: str) -> Expression:
         return self.case([(self._is_usable(Key(column, "count")), self.number(column))], 1)
+
+
+def _factors(aggregate: Aggregate) -> list[tuple[Key, bool]]:
+    """Return the factors that are read from columns, each with whether it is multiplied."""
+    return [(key, len(aggregate.factors) > 1) for key in aggregate.factors if key != REPEATS]
 
 
 def _cell(grouping: Grouping, row: Row) -> list[object]:
