@@ -48,13 +48,13 @@ def written(folder, block, millions, ending):
     return draft.rename(path)
 
 
-def command(name, path, *flags, **keys):
+def command(name, path, *flags, prelude="", **keys):
     """The result and the peak resident megabytes of one process."""
     config, result = path.with_name("fairness.yml"), path.with_name("result.json")
     config.write_text(json.dumps({"data": path.name, **FIELDS, "expectations": SUITE, **keys}))
     result.unlink(missing_ok=True)
     done = subprocess.run(
-        [sys.executable, "-c", COMMAND, name, config, "--json", result, *flags],
+        [sys.executable, "-c", prelude + COMMAND, name, config, "--json", result, *flags],
         env=os.environ | {"GX_ANALYTICS_ENABLED": "false"},
         capture_output=True,
         text=True,

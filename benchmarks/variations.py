@@ -79,7 +79,7 @@ def addresses(folder, rows):
 
 
 def variations(folder, rows):
-    """Returns each variation and its plain case. The joined table has a row for each person."""
+    """Returns each variation and its plain case, which imports GX if the variation does."""
     plain, with_ids = saved(rows, folder / "plain.csv"), rows.assign(id=numbered(len(rows), "A-"))
     decisions = saved(with_ids[["id", "y"]], folder / "decisions.csv")
     saved(with_ids[["id", "race", "sex"]][::-1], folder / "people.csv")
@@ -87,10 +87,11 @@ def variations(folder, rows):
     ids, check = saved(with_ids, folder / "ids.csv"), job(plain, rows)
     repair = partial(job, judged=rows, name="run", remediate={"output": "repaired.csv"})
     builtin = {"expectations": [*SUITE, NOT_NULL]}
+    with_gx = job(plain, rows, prelude="import great_expectations")
     return {
         "A join": (job(decisions, rows, data=joined), job(ids, rows)),
         "JSON Lines": (job(saved(rows, folder / "plain.jsonl"), rows), check),
-        "GX's own row-wise expectation, with its import": (job(plain, rows, **builtin), check),
+        "GX's own row-wise expectation": (job(plain, rows, **builtin), with_gx),
         "A repair of a CSV file with unique IDs": (repair(ids), repair(plain)),
     }
 

@@ -14,8 +14,9 @@ from great_expectations.util import convert_to_json_serializable
 from gx_fairness.core.errors import ConfigError, public_text
 from gx_fairness.definitions.item import Item, Suite, Wording
 from gx_fairness.engines.source import Source
+from gx_fairness.expectations import row_wise
 from gx_fairness.expectations.base import FairnessExpectation, item_fields
-from gx_fairness.gx_compat.validation import error_message, error_of_builtin, validate_quietly
+from gx_fairness.gx_compat.validation import error_message, error_of_builtin
 from gx_fairness.privacy.cells import is_of_amounts
 from gx_fairness.results.result import Result
 from gx_fairness.results.shapes import to_json_number
@@ -45,9 +46,7 @@ class Builtin(Item):
         for index, configuration in enumerate(configurations):
             configuration.id = str(index)
             configuration.kwargs.pop("batch_id", None)
-        with source.gx_engine() as engine:
-            outcomes = validate_quietly(engine, configurations)
-        outcomes = in_suite_order([configuration.id for configuration in configurations], outcomes)
+        outcomes = row_wise.validate(source, configurations)
         for index, outcome in zip(counted, outcomes[len(items) :], strict=True):
             if rows := outcome.result.get("element_count"):
                 outcomes[index].result["value_count"] = rows - outcome.result["unexpected_count"]

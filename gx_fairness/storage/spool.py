@@ -62,7 +62,7 @@ class Spool:
 
     def _get(self, start: int, sizes: list[int]) -> Any:
         self._file.seek(start)
-        content, *buffers = map(self._file.read, sizes)
+        content, *buffers = (bytearray(self._file.read(size)) for size in sizes)
         return pickle.loads(content, buffers=buffers)
 
 

@@ -144,6 +144,14 @@ class StreamSource(LocalSource):
                 return self.derived(Step(n, added={column: own}) for n, own in enumerate(times))
         return self
 
+    def parts(self) -> list["StreamSource"]:
+        """Return a source for each batch, unless DuckDB is to have them all."""
+        return (
+            [self]
+            if self.file.uses_duckdb
+            else [StreamSource(self.file, [e]) for e in self._pieces]
+        )
+
     def gx_engine(self) -> AbstractContextManager[Any]:
         return self._duckdb_engine() if self.file.uses_duckdb else super().gx_engine()
 

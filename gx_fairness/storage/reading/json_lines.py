@@ -8,8 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -86,9 +88,12 @@ def _no_object(number: int, line: str) -> DataError:
 
 
 def _column(cells: list[Any]) -> pd.Series:
-    if set(map(type, cells)) == {str}:
-        with suppress(UnicodeError):  # half of a surrogate pair
+    """Text and whole numbers are stored as such, if all the cells are and fit."""
+    with suppress(UnicodeError, OverflowError):
+        if (types := set(map(type, cells))) == {str}:
             return compact(pa.chunked_array([cells], pa.large_string()))
+        if types == {int}:
+            return pd.Series(np.array(cells, np.int64))
     return pd.Series(cells, dtype=object)
 
 
@@ -104,7 +109,7 @@ class _Part:
                 first += len(lines)
                 shapes |= (own := dict.fromkeys(map(tuple, rows)))
                 columns = {
-                    key: spool.put(_column([row.get(key, ABSENT) for row in rows]))
+                    key: spool.put(_column([*map(dict.get, rows, repeat(key), repeat(ABSENT))]))
                     for key in set().union(*own)
                 }
                 self._batches.append((len(rows), spool.put(numbers), columns))
@@ -125,7 +130,10 @@ class _Part:
                 _column([given] * size)
             ]
             for other in others:
-                cells = cells.astype(object).where(cells != ABSENT, other.astype(object))
+                cells = pd.Series(
+                    [b if a is ABSENT else a for a, b in zip(cells, other, strict=True)],
+                    dtype=object,
+                )
             yield cells
 
     def words(self, keys: Sequence[str]) -> dict[int, str]:
@@ -192,7 +200,9 @@ class JsonLinesFile(PlainFiles):
         def typed(name: str) -> Iterator[pd.Series]:
             dtype = _type_of(self._judged(name))
             for cells in self._judged(name):
-                yield cells if is_coded(cells) and dtype == TEXT else cells.astype(dtype)
+                yield (
+                    cells if is_coded(cells) and dtype == TEXT else spelled_out(cells).astype(dtype)
+                )
 
         return map(list, zip(*(typed(self.headers()[place]) for place in places), strict=True))
 
@@ -222,7 +232,7 @@ def _type_of(batches: Iterable[pd.Series]) -> Any:
     # One cell of each kind, and the least and the greatest whole number, stand for all.
     specimens, ends = {}, [0]
     for batch in batches:
-        cells = (batch.drop_duplicates() if is_coded(batch) else batch).tolist()
+        cells = (batch if batch.dtype == object else batch.drop_duplicates()).tolist()
         specimens |= {(type(cell), cell != cell): cell for cell in cells}
         ends += (cell for cell in cells if type(cell) is int)
         ends = [min(ends), max(ends)]
