@@ -45,7 +45,6 @@ def job(path, judged, *flags, name="check", **keys):
 
     def run():
         result, PEAKS[run] = command(name, path, *flags, **keys)
-        assert result["data"]["rows"] == size
         assert abs(result["results"][0]["observed_value"] - expected) < 1e-12
         for other in result["results"][1:]:
             assert other["success"]

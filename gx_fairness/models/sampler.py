@@ -13,7 +13,7 @@ from sklearn.utils import _safe_indexing, check_random_state, indexable
 
 from gx_fairness.core.errors import DataError
 from gx_fairness.definitions.definition import Definition
-from gx_fairness.engines.frames.kinds import as_frame, collect, is_frame, is_lazy
+from gx_fairness.engines.frames.kinds import Change, as_frame, collect, is_frame, is_lazy
 from gx_fairness.expectations.suites import SuiteLike, resolve
 from gx_fairness.measures.validation import choice, refuse
 from gx_fairness.models.boundary import PICKS, boundary_distance
@@ -124,7 +124,9 @@ class FairUndersampler(BaseEstimator):  # type: ignore[misc]
 def _rows_of(data: Any, positions: Any) -> Any:
     if isinstance(data, pa.Array | pa.ChunkedArray):
         return data.take(positions)
-    return as_frame(data).take(positions) if is_frame(data) else _safe_indexing(data, positions)
+    if is_frame(data):
+        return as_frame(data).changed(Change(positions))
+    return _safe_indexing(data, positions)
 
 
 def _as_one_frame(X: Any, y: Any, sensitive_features: Any, definition: Definition) -> pd.DataFrame:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from gx_fairness.core.errors import ConfigError, DataError, column_taken, require_columns
 from gx_fairness.definitions.definition import count_column_of
 from gx_fairness.definitions.item import Suite, evaluate
-from gx_fairness.engines.frames.file import FileOutlet
 from gx_fairness.engines.frames.kinds import for_writing
+from gx_fairness.engines.frames.output import FileOutlet
 from gx_fairness.engines.frames.source import FrameSource
 from gx_fairness.engines.frames.stream import StreamSource
 from gx_fairness.engines.source import CHANGED, Outlet, Output, Source

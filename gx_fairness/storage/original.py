@@ -1,8 +1,7 @@
 """An input's rows as they are written again after a repair, with every kept cell as it was."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,66 +10,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from gx_fairness.core.counts import Array
-from gx_fairness.core.errors import DataError, require_columns
-from gx_fairness.storage.atomic import replacing
-from gx_fairness.storage.batches import taken
+from gx_fairness.core.errors import require_columns
 from gx_fairness.storage.files import draft_rows, format_of
 from gx_fairness.storage.formats import CsvStyle
 from gx_fairness.storage.reading.cells import Texts, Typing
-from gx_fairness.storage.writing.base import Batches, Rows, plain, without_repeats
+from gx_fairness.storage.writing.base import Batches, Rows, without_repeats
 
 _CONVERSIONS = ("converters", "parse_dates", "true_values", "false_values", "na_values")
-
-
-@dataclass(frozen=True)
-class Change:
-    """Some rows of an output: their positions in the input, and columns' new numbers."""
-
-    kept: Array
-    lowered: Mapping[str, Array] = field(default_factory=dict)
-    added: Mapping[str, Array] = field(default_factory=dict)
-
-    def __getitem__(self, rows: slice) -> "Change":
-        lowered, added = ({n: v[rows] for n, v in e.items()} for e in (self.lowered, self.added))
-        return Change(self.kept[rows], lowered, added)
-
-    @classmethod
-    def joined(cls, changes: Sequence["Change"]) -> "Change":
-        def columns(parts: Sequence[Mapping[str, Array]]) -> dict[str, Array]:
-            return {name: np.concatenate([each[name] for each in parts]) for name in parts[0]}
-
-        kept = np.concatenate([each.kept for each in changes])
-        return cls(kept, columns([e.lowered for e in changes]), columns([e.added for e in changes]))
-
-
-@dataclass(frozen=True)
-class Edit:
-    """What a repair made of `size` rows: `new_size` rows, in at least one change."""
-
-    size: int
-    new_size: int
-    changes: Callable[[], Iterable[Change]]
-
-    def applied_to(self, rows: Batches) -> Iterator[tuple[Rows, Change]]:
-        """Batches of the input, each with a change that counts from the batch's first row."""
-        if rows.size != self.size:
-            raise DataError("The input has changed since it was validated.")
-        batches = iter(rows.read())
-        batch, start = next(batches), 0
-        for change in [Change.joined([*self.changes()])] if rows.is_whole else self.changes():
-            if not self.new_size:
-                yield batch, change
-            while len(change.kept):
-                if change.kept[0] < start:  # copies come after all the originals
-                    batches = iter(rows.read())
-                    batch, start = next(batches), 0
-                while change.kept[0] >= start + len(batch):
-                    batch, start = next(batches), start + len(batch)
-                beyond = np.flatnonzero(change.kept >= start + len(batch))
-                end = beyond[0] if len(beyond) else len(change.kept)
-                yield batch, replace(change[:end], kept=change.kept[:end] - start)
-                change = change[end:]
 
 
 class OriginalRows:
@@ -98,57 +44,24 @@ class OriginalRows:
     def check_keys(self, key_columns: Sequence[str], path: Path) -> None:
         format_of(path)
         if key_columns:  # a sheet's limit applies to the removed rows, which are not known yet
-            draft_rows(replace(self._keys(key_columns, path), size=0), path, None)
+            draft_rows(replace(self.keys(key_columns, path), size=0), path, None)
 
-    def draft(self, edit: Edit, output: Path, draft: Path) -> None:
-        rows, style = self.rows_for(output)
-        headers = {name: header for header, name in self.suite_names().items()}
-
-        def edited() -> Iterator[Rows]:
-            for batch, change in edit.applied_to(rows):
-                lowered = {headers.get(name, name): own for name, own in change.lowered.items()}
-                if isinstance(batch, pa.Table):
-                    yield _edited_table(batch, change, lowered)
-                else:
-                    frame = self._without_repeats(batch) if lowered else batch
-                    yield _edited_frame(frame, change, lowered)
-
-        draft_rows(Batches(edit.new_size, edited), output, draft, style)
-        self.require_unchanged()
-
-    def write_keys(self, edit: Edit, key_columns: Sequence[str], path: Path) -> None:
-        """Without `key_columns`, a row's key is its position in the input, counted from 0."""
-
-        def keys() -> Iterator[Rows]:
-            if not key_columns:
-                yield from (pd.DataFrame({"row": each.kept}) for each in edit.changes())
-                return
-            for batch, change in edit.applied_to(self._keys(key_columns, path)):
-                if isinstance(batch, pa.Table):
-                    yield taken(batch, change.kept)
-                else:
-                    yield batch.take(change.kept).reset_index(drop=True)
-
-        with replacing(path) as draft:
-            draft_rows(Batches(edit.new_size, keys), path, draft)
-            self.require_unchanged()
-
-    def _without_repeats(self, rows: pd.DataFrame) -> pd.DataFrame:
+    def without_repeats(self, rows: pd.DataFrame) -> pd.DataFrame:
         return without_repeats(rows)
 
-    def _keys(self, key_columns: Sequence[str], path: Path) -> Batches:
+    def keys(self, key_columns: Sequence[str], path: Path) -> Batches:
         batches, names = self.rows_for(path)[0], self.suite_names()
 
-        def keys(rows: Rows) -> Rows:
+        def chosen(rows: Rows) -> Rows:
             if isinstance(rows, pa.Table):
                 rows = rows.rename_columns([names.get(each, each) for each in rows.column_names])
                 require_columns(key_columns, rows.column_names)
                 return rows.select(list(key_columns)).replace_schema_metadata()
-            rows = self._without_repeats(rows).rename(columns=names)
+            rows = self.without_repeats(rows).rename(columns=names)
             require_columns(key_columns, rows.columns)
             return rows[list(key_columns)].reset_index(drop=True)
 
-        return replace(batches, read=lambda: map(keys, batches.read()))
+        return replace(batches, read=lambda: map(chosen, batches.read()))
 
 
 class CsvAsset(OriginalRows):
@@ -199,39 +112,3 @@ def _null_values(reader_options: Mapping[str, Any]) -> list[str]:
     if isinstance(values, Mapping):
         values = [each for own in values.values() for each in np.atleast_1d(own)]
     return list(map(str, [values] if np.isscalar(values) else values))
-
-
-def _edited_table(table: pa.Table, change: Change, lowered: Mapping[Any, Array]) -> pa.Table:
-    """Stays in Arrow, as pandas would change types on the way."""
-    table = taken(table, change.kept)
-    for header, counts in lowered.items():
-        cells = pa.array(_lower(table[header].to_pylist(), counts), table.field(header).type)
-        table = table.set_column(table.column_names.index(header), table.field(header), cells)
-    for name, values in change.added.items():
-        table = table.append_column(name, pa.array(values))
-    return table
-
-
-def _edited_frame(
-    frame: pd.DataFrame, change: Change, lowered: Mapping[Any, Array]
-) -> pd.DataFrame:
-    rows = frame.take(change.kept).assign(**change.added)
-    for header, counts in lowered.items():
-        kind = "category" if rows[header].dtype == "category" else rows[header].dtype
-        rows[header] = pd.Series(_lower(rows[header], counts), rows.index, kind)
-    if frame.index.equals(pd.RangeIndex(len(frame))) and not frame.index.name:
-        rows = rows.reset_index(drop=True)  # or Parquet would gain a column of row numbers
-    return rows
-
-
-def _lower(cells: Iterable[Any], counts: Array) -> list[Any]:
-    """The new counts, each in the type of the cell that it replaces."""
-
-    def lower(cell: Any, count: float) -> Any:
-        if plain(cell) is None or pd.isna(count):
-            return cell
-        if isinstance(cell, str) and re.sub(r"[.,]00?\s*$|\D", "", cell) == str(int(count)):
-            return cell  # unchanged, so it stays as typed
-        return type(cell)(int(count))
-
-    return [lower(cell, count) for cell, count in zip(cells, counts, strict=True)]

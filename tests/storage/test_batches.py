@@ -25,7 +25,8 @@ import gx_fairness as gxf
 from gx_fairness.core.counts import Aggregate, Grouping, Key
 from gx_fairness.core.errors import DataError, FairnessError
 from gx_fairness.engines.frames import cells, picking
-from gx_fairness.engines.frames.file import FileOutlet, FileSource
+from gx_fairness.engines.frames.file import FileSource
+from gx_fairness.engines.frames.output import FileOutlet
 from gx_fairness.engines.frames.source import FrameSource
 from gx_fairness.engines.frames.stream import StreamSource
 from gx_fairness.storage import batches, spool

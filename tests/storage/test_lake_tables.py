@@ -169,6 +169,31 @@ def test_a_deletion_vector_is_applied(tmp_path):
     assert pd.read_csv("out.csv")["y"].tolist() == FAIR["y"][30:].tolist()
 
 
+@pytest.mark.parametrize("partition", [None, "site", "day", "at", "flag", "n"])
+def test_a_delta_tables_files_give_the_rows_that_its_engine_gives(tmp_path, partition, monkeypatch):
+    noon = dt.datetime(2026, 3, 2, 12, 0, 0, 5, tzinfo=dt.timezone.utc)
+    cells = {"site": "a b/%20ü=:", "day": DAYS[1], "at": noon, "flag": True, "n": 2**60 + 1}
+    cells |= {"fee": Decimal("1.50"), "tags": [1], "home": {"zip": 7}, "a.b": "x" * 99}
+    rows, lake = as_table(UNFAIR.assign(id=range(200), x=[0.5, -0.0] * 100)), Delta(tmp_path)
+    for name, cell in cells.items():
+        rows = rows.append_column(name, pa.array([cell, cell, None, cell] * 50))
+    lake.create(rows, partition, settings={})
+    lake.delete("id < 3")
+    suite = [PSI | {"protected_columns": ["g", "site", "a.b"], "missing_protected": "group"}]
+
+    def seen():
+        remediate = {"output": "o.pq", "method": "reweigh"}
+        found = run(lake.data, expectations=suite, remediate=remediate)
+        return findings(found), pq.read_table("o.pq").sort_by("id")
+
+    with monkeypatch.context() as patch:
+        patch.delattr(DeltaTable, "_query")
+        by_files = seen()
+    monkeypatch.setattr(DeltaTable, "_files", None)
+    assert by_files == seen()
+    assert by_files[1].select(rows.column_names).to_pylist() == rows[3:].to_pylist()
+
+
 def test_a_shallow_clone_has_the_rows_of_its_source(tmp_path):
     source, clone = Delta(tmp_path / "source"), Delta(tmp_path / "clone")
     source.create(as_table(UNFAIR), settings={})

@@ -102,10 +102,6 @@ class FrameColumns(Columns):
             self._read[column] = self.frame.column(column)
         return self._read[column]
 
-    def values(self, column: str) -> list[Any]:
-        """As Python objects."""
-        return self.frame.values(column)
-
     def type(self, column: str) -> ColumnType:
         dtype = self[column].dtype
         if getattr(dtype, "ordered", False):

@@ -1,4 +1,4 @@
-"""A file as a source, and a file as the output of a frame's or a file's rows."""
+"""Files or a lake table as a source."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -7,24 +7,15 @@ from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
 
-import numpy as np
-
-from gx_fairness.core.counts import COPY_COLUMN
 from gx_fairness.core.errors import ConfigError, DataError
-from gx_fairness.engines.frames.local import LocalSource
 from gx_fairness.engines.frames.pieces import Piece
 from gx_fairness.engines.frames.stream import StreamSource
-from gx_fairness.engines.source import Outlet, Output, Source
-from gx_fairness.storage.atomic import replacing
-from gx_fairness.storage.files import format_of
 from gx_fairness.storage.formats import known_format
 from gx_fairness.storage.inputs import Paths, each_of, fetched, input_format
 from gx_fairness.storage.lakes.base import LakeTable
 from gx_fairness.storage.lakes.delta import DeltaTable
 from gx_fairness.storage.lakes.iceberg import IcebergTable
 from gx_fairness.storage.lakes.markers import lake_format
-from gx_fairness.storage.locations import locate
-from gx_fairness.storage.original import Change, Edit, OriginalRows
 from gx_fairness.storage.partitions import Span
 from gx_fairness.storage.reading.base import (
     FileOptions,
@@ -116,76 +107,3 @@ def _may_hold(column: str, options: FileOptions, needs: RequiredColumns, path: P
     except DataError:  # reading it will say what is wrong
         return True
     return headers is None or header_key(column) in map(header_key, headers)
-
-
-class FileOutlet(Outlet):
-    """Writes what a repair made of a source, from that source's original rows.
-
-    Rows outside a view are neither written nor called removed.
-    """
-
-    def __init__(
-        self, source: LocalSource, original: OriginalRows, count_column: str | None
-    ) -> None:
-        self.source, self.original, self.count_column = source, original, count_column
-
-    def output_at(self, table: str | None, path: str | None) -> Output:
-        if path is None:
-            raise ConfigError("Rows in memory or in a file go to a file, and not to output_table.")
-        return _FileOutput(self, locate(path))
-
-    def check_keys(self, key_columns: Sequence[str], path: str) -> None:
-        self.original.check_keys(key_columns, locate(path))
-
-    def write_removed_keys(self, kept: Source, key_columns: Sequence[str], path: str) -> None:
-        assert isinstance(kept, LocalSource)
-        stays = np.zeros(self.source.input_size, dtype=bool)
-        for rows in kept.origins():
-            stays[rows] = True
-
-        def removed() -> Iterator[Change]:
-            return (Change(rows[~stays[rows]]) for rows in self.source.origins())
-
-        edit = Edit(len(stays), sum(len(each.kept) for each in removed()), removed)
-        self.original.write_keys(edit, key_columns, locate(path))
-
-    def edit(self, rows: Source) -> Edit:
-        assert isinstance(rows, LocalSource)
-        before = self.source.schema()
-        added = {
-            n: np.int64 if n == COPY_COLUMN else float for n in rows.schema() if n not in before
-        }
-
-        def changes() -> Iterator[Change]:
-            for positions, batch in zip(rows.origins(), rows.batches(), strict=True):
-                yield Change(
-                    positions,
-                    {name: batch.number(name) for name in filter(None, [self.count_column])},
-                    {name: batch.number(name).astype(kind) for name, kind in added.items()},
-                )
-
-        return Edit(self.source.input_size, rows.row_count(), changes)
-
-
-class _FileOutput(Output):
-    """The rows are validated where they are, so they are written only when published."""
-
-    def __init__(self, outlet: FileOutlet, path: Path) -> None:
-        self.name, self._outlet, self._path = str(path), outlet, path
-
-    def check(self) -> None:
-        format_of(self._path)
-        self._outlet.original.check(self._path)
-
-    def store(self, rows: Source) -> Source:
-        self._rows = rows
-        return rows
-
-    @contextmanager
-    def publishing(self) -> Iterator[Source]:
-        with replacing(self._path) as draft:
-            self._outlet.original.draft(self._outlet.edit(self._rows), self._path, draft)
-            yield self._rows
-
-    def discard(self) -> None:
-        """A draft is removed as soon as publishing ends."""

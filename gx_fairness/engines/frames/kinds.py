@@ -1,16 +1,68 @@
 """The kinds of frame in memory: pandas, Arrow and Polars, each read and rebuilt in its own way."""
 
+import math
+import re
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from gx_fairness.core.counts import Array
 from gx_fairness.core.errors import ConfigError, DataError, withheld
-from gx_fairness.storage.batches import WITHOUT_VIEWS, taken, with_plain_nulls, without_views
+from gx_fairness.storage.batches import (
+    WITHOUT_VIEWS,
+    is_coded,
+    taken,
+    with_plain_nulls,
+    without_views,
+)
+from gx_fairness.storage.writing.base import plain
+
+
+@dataclass(frozen=True)
+class Change:
+    """Some rows of a frame, or all, with new counts in some columns and with further columns.
+
+    Where a count is NaN, the cell stays as it is.
+    """
+
+    rows: Any = None
+    lowered: Mapping[Any, Array] = field(default_factory=dict)
+    added: Mapping[str, Any] = field(default_factory=dict)
+
+    def __getitem__(self, rows: slice) -> "Change":
+        lowered, added = ({n: v[rows] for n, v in e.items()} for e in (self.lowered, self.added))
+        return Change(self.rows[rows], lowered, added)
+
+    @classmethod
+    def joined(cls, changes: Sequence["Change"], size: int) -> "Change":
+        """Return the change that gives the rows of all these, of a frame of this size."""
+
+        def columns(parts: Sequence[Mapping[str, Array]]) -> dict[str, Array]:
+            return {name: np.concatenate([each[name] for each in parts]) for name in parts[0]}
+
+        if len(changes) == 1:
+            return changes[0]
+        rows = np.concatenate([np.arange(size) if e.rows is None else e.rows for e in changes])
+        return cls(rows, columns([e.lowered for e in changes]), columns([e.added for e in changes]))
+
+
+def _lowered(cells: Iterable[Any], counts: Array) -> list[Any]:
+    """The new counts, each in the type of the cell that it replaces."""
+
+    def lower(cell: Any, count: float) -> Any:
+        if math.isnan(count) or plain(cell) is None:
+            return cell
+        if isinstance(cell, str) and re.sub(r"[.,]00?\s*$|\D", "", cell) == str(int(count)):
+            return cell  # unchanged, so it stays as typed
+        return type(cell)(int(count))
+
+    return [lower(cell, count) for cell, count in zip(cells, counts.tolist(), strict=True)]
 
 
 class Frame(ABC):
@@ -34,24 +86,8 @@ class Frame(ABC):
     def column(self, name: str) -> pd.Series: ...
 
     @abstractmethod
-    def values(self, name: str) -> list[Any]:
-        """A column as Python objects."""
-
-    @abstractmethod
-    def take(self, positions: Array) -> Any:
-        """A native frame of those rows."""
-
-    @abstractmethod
-    def with_values(self, name: str, values: Sequence[Any]) -> Any:
-        """A native frame in which a column has other values, and keeps its type."""
-
-    @abstractmethod
-    def with_column(self, name: str, values: Array | pd.Series) -> Any:
-        """A native frame with one more column."""
-
-    @abstractmethod
-    def without(self, names: Sequence[str]) -> Any:
-        """A native frame without those columns."""
+    def changed(self, change: Change, dropped: Sequence[str] = ()) -> Any:
+        """Return a native frame, in which each column that stays has its type."""
 
     @abstractmethod
     def to_pandas(self) -> pd.DataFrame:
@@ -62,25 +98,14 @@ class _Pandas(Frame):
     def column(self, name: str) -> pd.Series:
         return self.native[name]
 
-    def values(self, name: str) -> list[Any]:
-        return list(self.native[name].to_numpy(dtype=object))
-
-    def take(self, positions: Array) -> pd.DataFrame:
-        return self.native.take(positions)
-
-    def with_values(self, name: str, values: Sequence[Any]) -> pd.DataFrame:
-        dtype, frame = self.native[name].dtype, self.native.copy()
-        is_closed = isinstance(dtype, pd.CategoricalDtype)
-        frame[name] = pd.Series(values, dtype="category" if is_closed else dtype).array
-        return frame
-
-    def with_column(self, name: str, values: Array | pd.Series) -> pd.DataFrame:
-        frame = self.native.copy()
-        frame[name] = getattr(values, "array", values)  # by position, whatever the index
-        return frame
-
-    def without(self, names: Sequence[str]) -> pd.DataFrame:
-        return self.native.drop(columns=list(names))
+    def changed(self, change: Change, dropped: Sequence[str] = ()) -> pd.DataFrame:
+        frame = self.native.copy() if change.rows is None else self.native.take(change.rows)
+        for name, counts in change.lowered.items():
+            dtype = "category" if is_coded(frame[name]) else frame[name].dtype
+            frame[name] = pd.Series(_lowered(frame[name], counts), dtype=dtype).array
+        for name, cells in change.added.items():
+            frame[name] = getattr(cells, "array", cells)  # by position, whatever the index
+        return frame.drop(columns=list(dropped)) if dropped else frame
 
     def to_pandas(self) -> pd.DataFrame:
         return self.native
@@ -98,21 +123,14 @@ class _Arrow(Frame):
     def column(self, name: str) -> pd.Series:
         return _over_buffers(self.native[name])
 
-    def values(self, name: str) -> list[Any]:
-        return list(self.native[name].to_pylist())
-
-    def take(self, positions: Array) -> pa.Table:
-        return taken(self.native, positions)
-
-    def with_values(self, name: str, values: Sequence[Any]) -> pa.Table:
-        field = self.native.field(name)
-        return self.native.set_column(self.names.index(name), field, pa.array(values, field.type))
-
-    def with_column(self, name: str, values: Array | pd.Series) -> pa.Table:
-        return self.native.append_column(name, pa.array(values))
-
-    def without(self, names: Sequence[str]) -> pa.Table:
-        return self.native.drop_columns(list(names))
+    def changed(self, change: Change, dropped: Sequence[str] = ()) -> pa.Table:
+        table = self.native if change.rows is None else taken(self.native, change.rows)
+        for name, counts in change.lowered.items():
+            cells = pa.array(_lowered(table[name].to_pylist(), counts), table.field(name).type)
+            table = table.set_column(self.names.index(name), table.field(name), cells)
+        for name, cells in change.added.items():
+            table = table.append_column(name, pa.array(cells))
+        return table.drop_columns(list(dropped))
 
     def to_pandas(self) -> pd.DataFrame:
         # By the metadata, columns that were once an index would become one again.
@@ -130,20 +148,17 @@ class _Polars(Frame):
             pass
         raise DataError(f"Column {name!r} is of type {column.dtype}. Cast it to text or a number.")
 
-    def values(self, name: str) -> list[Any]:
-        return list(self.native.get_column(name).to_list())
-
-    def take(self, positions: Array) -> Any:
-        return self.native[positions]
-
-    def with_values(self, name: str, values: Sequence[Any]) -> Any:
-        return self.native.with_columns(polars().Series(name, values, self.native.schema[name]))
-
-    def with_column(self, name: str, values: Array | pd.Series) -> Any:
-        return self.native.with_columns(polars().Series(name, values))
-
-    def without(self, names: Sequence[str]) -> Any:
-        return self.native.drop(list(names))
+    def changed(self, change: Change, dropped: Sequence[str] = ()) -> Any:
+        frame, series = (
+            self.native if change.rows is None else self.native[change.rows],
+            polars().Series,
+        )
+        columns = [series(name, cells) for name, cells in change.added.items()]
+        for name, counts in change.lowered.items():
+            columns.append(
+                series(name, _lowered(frame[name].to_list(), counts), frame.schema[name])
+            )
+        return frame.with_columns(columns).drop(list(dropped))
 
     def to_pandas(self) -> pd.DataFrame:
         return self.native.to_pandas()
@@ -205,6 +220,6 @@ def for_writing(data: Any) -> pd.DataFrame | pa.Table:
         return data
     if not isinstance(data, pa.Table):
         return as_frame(data).native.to_arrow()
-    types = (field.with_type(WITHOUT_VIEWS.get(field.type, field.type)) for field in data.schema)
+    types = (each.with_type(WITHOUT_VIEWS.get(each.type, each.type)) for each in data.schema)
     data = data.cast(pa.schema(types, data.schema.metadata))
     return pa.Table.from_arrays(list(map(with_plain_nulls, data.columns)), schema=data.schema)

@@ -1,9 +1,8 @@
 """Rows that this process goes through in their order: those of a frame, or of a file."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,18 +12,12 @@ from gx_fairness.core.errors import ConfigError
 from gx_fairness.engines.frames import picking
 from gx_fairness.engines.frames.cells import Cells
 from gx_fairness.engines.frames.columns import FrameColumns
+from gx_fairness.engines.frames.kinds import Change
 from gx_fairness.engines.source import Source
 from gx_fairness.storage.batches import in_batch, rows_at_once
 
-
-@dataclass(frozen=True)
-class Step:
-    """Some rows of one batch, or all, with further columns or other values in a column."""
-
-    batch: int
-    rows: Array | None = None
-    added: Mapping[str, Any] = field(default_factory=dict)
-    replaced: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+# A change to the batch of that number.
+Step = tuple[int, Change]
 
 
 class LocalSource(Source):
@@ -58,10 +51,6 @@ class LocalSource(Source):
     def derived(self, steps: Iterable[Step]) -> "LocalSource": ...
 
     @abstractmethod
-    def gathered(self, rows: Array) -> "LocalSource":
-        """The rows at these rising positions, out of `loaded`. For one of many scattered parts."""
-
-    @abstractmethod
     def without(self, names: Sequence[str]) -> "LocalSource":
         """Less these columns, which a step added."""
 
@@ -72,6 +61,10 @@ class LocalSource(Source):
     @property
     def local(self) -> "LocalSource":
         return self
+
+    def gathered(self, rows: Array) -> "LocalSource":
+        """The rows at these rising positions, out of `loaded`. For one of many scattered parts."""
+        return self.derived([(0, Change(rows))])
 
     def cells(self, counts: Counts) -> Iterator[Array]:
         """For each batch, each row's position among the cells; −1 if its cell has no people."""
@@ -84,28 +77,30 @@ class LocalSource(Source):
             return self.derived(self._lowering(counts, kept, seed, column))
         cells = self._kept(self.cells(counts))
         staying = picking.staying(cells, counts, kept, seed, self.removal_order)
-        return self.derived(Step(number, rows) for number, rows in enumerate(staying))
+        return self.derived(enumerate(map(Change, staying)))
 
     def weigh(self, counts: Counts, factors: Array, column: str) -> "LocalSource":
-        def steps() -> Iterator[Step]:
+        def changes() -> Iterator[Change]:
             old = counts.grouping.weight_column
-            pairs = zip(self.batches(), self.cells(counts), strict=True)
-            for number, (batch, cell) in enumerate(pairs):
+            for batch, cell in zip(self.batches(), self.cells(counts), strict=True):
                 weights = np.append(factors, 1)[cell]
-                yield Step(number, added={column: weights * batch.number(old) if old else weights})
+                yield Change(added={column: weights * batch.number(old) if old else weights})
 
-        return self.derived(steps())
+        return self.derived(enumerate(changes()))
 
     def repeat(self, counts: Counts, added: Array, seed: int) -> "LocalSource":
         def steps() -> Iterator[Step]:
             cells = self._kept(self.cells(counts))
             for number, cell in enumerate(cells):
-                yield Step(number, added={COPY_COLUMN: np.zeros(len(cell), dtype=np.int64)})
+                yield (
+                    number,
+                    Change(added={COPY_COLUMN: np.zeros(len(cell), np.int64)}),
+                )
             for number, times in enumerate(picking.copies(cells, counts, added, seed)):
                 rows = np.repeat(np.arange(len(times)), times)
                 for start in range(0, len(rows), size := rows_at_once(1)):
                     some = rows[start : start + size]
-                    yield Step(number, some, {COPY_COLUMN: np.ones(len(some), dtype=np.int64)})
+                    yield number, Change(some, {}, {COPY_COLUMN: np.ones(len(some), np.int64)})
 
         return self.derived(steps())
 
@@ -113,12 +108,8 @@ class LocalSource(Source):
         if self.removal_order is not None:
             raise ConfigError("A removal order cannot go with count_column, as no row is removed.")
         people = zip(self.cells(counts), (e.number(column) for e in self.batches()), strict=True)
-        pairs = zip(self.batches(), picking.lowered(people, counts, kept, seed), strict=True)
-        for number, (batch, (rows, lowered)) in enumerate(pairs):
-            values = batch.values(column)
-            for row, now in zip(rows.tolist(), lowered.tolist(), strict=True):
-                values[row] = type(values[row])(int(now))
-            yield Step(number, replaced={column: values})
+        for number, lowered in enumerate(picking.lowered(people, counts, kept, seed)):
+            yield number, Change(lowered={column: lowered})
 
     def gx_engine(self) -> AbstractContextManager[Any]:
         from gx_fairness.gx_compat.batches import engine_with

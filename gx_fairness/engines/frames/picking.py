@@ -81,15 +81,17 @@ def copies(cells: Iterable[Array], counts: Counts, added: Array, seed: int) -> I
 
 def lowered(
     batches: Iterable[tuple[Array, Array]], counts: Counts, kept: Array, seed: int
-) -> Iterator[tuple[Array, Array]]:
-    """Given each batch's cells and people: its rows in cells that are cut, and their new counts."""
+) -> Iterator[Array]:
+    """Given each batch's cells and people: the new counts, or NaN in a cell that is not cut."""
     plan = counts.rows, kept.astype(np.int64), np.array(lowering_offsets(counts, seed))
     passed = np.zeros(len(kept), dtype=np.int64)
     for cells, numbers in batches:
         cut = np.flatnonzero(np.append(kept < counts.rows, False)[cells])
         cell, people = cells[cut], numbers[cut].astype(np.int64)
         running = _running(people, cell, passed)
-        yield cut, np.rint(lowered_count(people, running, *(each[cell] for each in plan)))
+        new = np.full(len(cells), np.nan)
+        new[cut] = np.rint(lowered_count(people, running, *(each[cell] for each in plan)))
+        yield new
 
 
 def _running(amounts: Array, cell: Array, passed: Array) -> Array:

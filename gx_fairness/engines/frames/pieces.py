@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,8 +9,7 @@ import pandas as pd
 from gx_fairness.core.counts import Array
 from gx_fairness.core.errors import require_columns
 from gx_fairness.engines.frames.columns import FrameColumns
-from gx_fairness.engines.frames.kinds import as_frame
-from gx_fairness.engines.frames.local import Step
+from gx_fairness.engines.frames.kinds import Change, as_frame
 from gx_fairness.storage.batches import spelled_out
 from gx_fairness.storage.reading.base import TableFile
 from gx_fairness.storage.spool import Spool
@@ -38,15 +36,17 @@ class Piece:
         )
         return self.file.column(name).take(self.rows())
 
-    def after(self, step: Step, spool: Spool) -> "Piece":
+    def after(self, change: Change, spool: Spool) -> "Piece":
         size, rows, own = self.size, self.rows, dict(self.own)
-        if step.rows is not None:
-            size, rows = len(step.rows), spool.put(self.positions()[step.rows])
-            own = {n: spool.put(f().take(step.rows).reset_index(drop=True)) for n, f in own.items()}
-        for name, values in step.replaced.items():
+        if change.rows is not None:
+            size, rows = len(change.rows), spool.put(self.positions()[change.rows])
+            own = {
+                n: spool.put(f().take(change.rows).reset_index(drop=True)) for n, f in own.items()
+            }
+        for name, counts in change.lowered.items():
             old = spelled_out(self.column(name), self.file.column(name).dtype).to_frame(name)
-            own[name] = spool.put(as_frame(old).with_values(name, values)[name])
-        own |= {name: spool.put(pd.Series(values)) for name, values in step.added.items()}
+            own[name] = spool.put(as_frame(old).changed(Change(lowered={name: counts}))[name])
+        own |= {name: spool.put(pd.Series(values)) for name, values in change.added.items()}
         return Piece(self.file, size, rows, own)
 
 
@@ -61,6 +61,3 @@ class PieceColumns(FrameColumns):
         if column not in self._read:
             self._read[column] = self._piece.column(column)
         return self._read[column]
-
-    def values(self, column: str) -> list[Any]:
-        return list(self[column].to_numpy(dtype=object))

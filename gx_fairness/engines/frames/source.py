@@ -10,7 +10,7 @@ from gx_fairness.core.counts import Array, Counts, Grouping
 from gx_fairness.core.errors import ConfigError
 from gx_fairness.engines.frames.cells import Cells, persons_in
 from gx_fairness.engines.frames.columns import FrameColumns
-from gx_fairness.engines.frames.kinds import as_frame
+from gx_fairness.engines.frames.kinds import Change, as_frame
 from gx_fairness.engines.frames.local import LocalSource, Step
 
 
@@ -57,7 +57,7 @@ class FrameSource(LocalSource):
         yield np.arange(self.row_count()) if self.positions is None else self.positions
 
     def all_columns(self, rows: Array | None = None) -> Any:
-        return self.frame if rows is None else self.columns.frame.take(rows)
+        return self.frame if rows is None else self.columns.frame.changed(Change(rows))
 
     def schema(self) -> dict[str, str]:
         frame = self.columns.frame
@@ -72,29 +72,18 @@ class FrameSource(LocalSource):
         return Cells(self.columns, counts.grouping).locate(counts) if is_read else None
 
     def derived(self, steps: Iterable[Step]) -> "FrameSource":
-        (first, *others), frame, positions = steps, self.columns.frame, self.positions
-        if others or first.rows is not None:
-            own = [np.arange(len(frame)) if e.rows is None else e.rows for e in (first, *others)]
-            rows = np.concatenate(own) if others else own[0]
-            frame = as_frame(frame.take(rows))
-            positions = rows if positions is None else positions[rows]
-        else:
-            (positions,) = self.origins()
-        for name, values in first.replaced.items():
-            frame = as_frame(frame.with_values(name, values))
-        for name, cells in first.added.items():
-            more = [each.added[name] for each in others]
-            frame = as_frame(
-                frame.with_column(name, np.concatenate([cells, *more]) if more else cells)
-            )
-        return FrameSource(frame.native, positions=positions, input=self.input)
-
-    def gathered(self, rows: Array) -> "FrameSource":
-        positions = rows if self.positions is None else self.positions[rows]
-        return FrameSource(self.columns.frame.take(rows), positions=positions, input=self.input)
+        change, positions = (
+            Change.joined([each for _, each in steps], len(self.frame)),
+            self.positions,
+        )
+        if change.rows is not None:
+            positions = change.rows if positions is None else positions[change.rows]
+        return FrameSource(
+            self.columns.frame.changed(change), positions=positions, input=self.input
+        )
 
     def without(self, names: Sequence[str]) -> "FrameSource":
-        frame = self.columns.frame.without(names)
+        frame = self.columns.frame.changed(Change(), names)
         return FrameSource(frame, positions=self.positions, input=self.input)
 
     def _count(self, grouping: Grouping) -> Counts:

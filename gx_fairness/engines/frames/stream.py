@@ -16,6 +16,7 @@ from gx_fairness.core.counts import Array, Counts, Grouping
 from gx_fairness.core.errors import DataError
 from gx_fairness.engines.frames.cells import conditions_of, count_batches
 from gx_fairness.engines.frames.columns import FrameColumns
+from gx_fairness.engines.frames.kinds import Change
 from gx_fairness.engines.frames.local import LocalSource, Step
 from gx_fairness.engines.frames.pieces import Piece, PieceColumns
 from gx_fairness.engines.frames.source import FrameSource
@@ -112,7 +113,7 @@ class StreamSource(LocalSource):
 
     def derived(self, steps: Iterable[Step]) -> "StreamSource":
         spool = self.file.spool.branch()
-        return StreamSource(self.file, (self._pieces[e.batch].after(e, spool) for e in steps))
+        return StreamSource(self.file, (self._pieces[n].after(e, spool) for n, e in steps))
 
     def without(self, names: Sequence[str]) -> "StreamSource":
         def less(piece: Piece) -> Piece:
@@ -141,7 +142,7 @@ class StreamSource(LocalSource):
         for is_zoned in (False, True) if self.dtype(column) == TEXT else ():
             times = (dates.read_iso(batch[column], is_zoned) for batch in self.batches())
             with suppress(ValueError, pa.ArrowException):
-                return self.derived(Step(n, added={column: own}) for n, own in enumerate(times))
+                return self.derived(enumerate(Change(added={column: own}) for own in times))
         return self
 
     def parts(self) -> list["StreamSource"]:
@@ -182,7 +183,7 @@ class StreamSource(LocalSource):
     def _steps_to(self, rows: Array) -> Iterator[Step]:
         start = 0
         for number, piece in enumerate(self._pieces):
-            yield Step(number, in_batch(rows, start, piece.size))
+            yield number, Change(in_batch(rows, start, piece.size))
             start += piece.size
 
     def _frame(self, places: Sequence[int]) -> pd.DataFrame:

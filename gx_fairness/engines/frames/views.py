@@ -14,6 +14,7 @@ from gx_fairness.core.counts import Array
 from gx_fairness.core.labels import to_label
 from gx_fairness.engines.frames.arrow_text import holds_arrow_text
 from gx_fairness.engines.frames.columns import FrameColumns, factorize
+from gx_fairness.engines.frames.kinds import Change
 from gx_fairness.engines.frames.local import LocalSource, Step
 from gx_fairness.engines.frames.stream_columns import Term
 from gx_fairness.engines.views import Join, Views
@@ -28,7 +29,7 @@ class LocalViews(Views):
 
     def where(self, source: LocalSource, rows: Any) -> LocalSource:
         chosen = map(np.flatnonzero, rows if isinstance(rows, Term) else [rows])
-        return source.derived(Step(number, own) for number, own in enumerate(chosen))
+        return source.derived(enumerate(map(Change, chosen)))
 
     def join(self, source: LocalSource, join: Join) -> LocalSource:
         return self.joined_and_unmatched(source, join)[0]
@@ -48,11 +49,11 @@ class LocalViews(Views):
             own = (_keys(batch, keys) for batch in source.batches())
             for number, matches in enumerate(_positions(own, its)):
                 is_unmatched.append(np.packbits(matches < 0))
-                yield Step(number, added={name: _at(own, matches) for name, own in taken.items()})
+                yield number, Change(added={n: _at(cells, matches) for n, cells in taken.items()})
 
         joined = source.derived(steps())
         strays = (np.flatnonzero(np.unpackbits(each)) for each in is_unmatched)
-        return joined, source.derived(Step(number, own) for number, own in enumerate(strays))
+        return joined, source.derived(enumerate(map(Change, strays)))
 
     def repeated_keys(self, source: LocalSource, join: Join) -> int:
         counts = _other_keys(source, join).drop_null().value_counts().field("counts")

@@ -1,16 +1,22 @@
 """A Delta Lake table. Only the library's own engine applies deletion vectors and renamings."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from itertools import starmap
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from gx_fairness.core.errors import DataError, import_extra
+from gx_fairness.storage.batches import rows_at_once
 from gx_fairness.storage.lakes.base import LakeTable
 from gx_fairness.storage.locations import is_remote
 from gx_fairness.storage.reading.base import FileOptions, RequiredColumns
+from gx_fairness.storage.reading.parts import batches_of
 
 # With several partitions, the engine gives rows in the order in which its threads finish.
 _SETTINGS = {
@@ -24,11 +30,11 @@ class DeltaTable(LakeTable):
         super().__init__(options, needs)
         deltalake = import_extra("deltalake", "delta")
         self.title, self._condition = f"the Delta Lake table {path}", "true"
+        self._path = path
         if options.version is not None:
             self.title = f"version {options.version} of {self.title}"
         with self.explaining():
             address = str(path) if is_remote(path) else os.fspath(path.resolve())
-            self._folder = None if is_remote(path) else address
             self._table = deltalake.DeltaTable(address, version=options.version)
             self._engine = deltalake.QueryBuilder(_SETTINGS).register("rows", self._table)
             self.arrow_schema = pa.schema(self._table.schema().to_arrow())
@@ -37,40 +43,54 @@ class DeltaTable(LakeTable):
             raise DataError(f"There is no {self.title}.")
 
     def _scan(self, names: list[str], coded: list[str]) -> Iterator[pa.RecordBatch]:
-        if (files := self._files(coded)) is None:
+        if self._files is None:
             cells = ", ".join(map(_quoted, names))
             yield from self._query(f"SELECT {cells} FROM rows WHERE {self._condition}")
             return
-        # Given more than a row group at once, Arrow would read ahead without limit.
-        for file in sorted(files.get_fragments(), key=lambda each: each.path):
-            for group in file.split_by_row_group():
-                yield from group.to_batches(files.schema, names)
+        rows = rows_at_once(len(names))
+        for path, given in self._files.items():
+            stored, own_coded = ([n for n in each if n not in given] for each in (names, coded))
+            for batch in batches_of(path, stored, own_coded, rows):
+                cells = [pa.repeat(given[n], len(batch)) if n in given else batch[n] for n in names]
+                yield pa.record_batch(cells, names)
 
-    def _files(self, coded: list[str]) -> Any:
-        """Return the live files if Arrow can read them, which keeps their dictionaries."""
+    @cached_property
+    def _files(self) -> dict[Path, dict[str, pa.Scalar]] | None:
+        """The live files with their partitions' values, if they hold the rows just as they are.
+
+        Read as Parquet, they keep their dictionaries, which the engine would spell out.
+        """
         from deltalake.exceptions import DeltaProtocolError
-        from pyarrow.dataset import ParquetReadOptions
-        from pyarrow.fs import LocalFileSystem, SubTreeFileSystem
 
-        if self._folder is None:
+        if is_remote(self._path) or self._condition != "true":
             return None
-        stored = [name for name in coded if name not in self._table.metadata().partition_columns]
         try:
-            files = self._table.to_pyarrow_dataset(
-                filesystem=SubTreeFileSystem(self._folder, LocalFileSystem()),
-                parquet_read_options=ParquetReadOptions(stored, coerce_int96_timestamp_unit="us"),
-                file_pruning_predicate=None if self._condition == "true" else self._condition,
-            )
+            self._table.to_pyarrow_dataset()
         except DeltaProtocolError:  # the table may have deletion vectors or renamed columns
             return None
-        # A shallow clone has the files of another table.
-        return files if all(Path(self._folder, each).is_file() for each in files.files) else None
+        paths = {self._path / name: given for name, given in sorted(self._partitions.items())}
+        return paths if all(starmap(self._is_complete, paths.items())) else None
+
+    def _is_complete(self, path: Path, given: Collection[str]) -> bool:
+        """A file lacks what was added to the table later. A shallow clone's lie elsewhere."""
+        own = {each.name: each.type for each in pq.read_schema(path)} if path.is_file() else {}
+        return all(
+            own.get(e.name) == e.type if pa.types.is_nested(e.type) else e.name in {*own, *given}
+            for e in self.arrow_schema
+        )
+
+    @cached_property
+    def _partitions(self) -> dict[str, dict[str, pa.Scalar]]:
+        """For each live file, the value of each column that the table is partitioned by."""
+        files = pa.table(self._table.get_add_actions(flatten=True))
+        columns = {n: files[f"partition.{n}"] for n in self._table.metadata().partition_columns}
+        names = enumerate(map(unquote, files["path"].to_pylist()))
+        return {name: {n: cells[row] for n, cells in columns.items()} for row, name in names}
 
     def _partition_cells(self, name: str) -> list[Any] | None:
         if name not in self._table.metadata().partition_columns:
             return None
-        files = pa.table(self._table.get_add_actions(flatten=True))
-        return list(files[f"partition.{name}"].unique().to_pylist())
+        return list({each[name].as_py() for each in self._partitions.values()})
 
     def _may_have_nulls(self, name: str) -> bool:
         found = self._query(f"SELECT 1 FROM rows WHERE {_quoted(name)} IS NULL LIMIT 1")

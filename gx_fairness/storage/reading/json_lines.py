@@ -230,7 +230,7 @@ def _refuse_renamed(part: _Part, keys: Sequence[str], others: Sequence[str]) -> 
 def _type_of(batches: Iterable[pd.Series]) -> Any:
     """Return the type that pandas gives all these cells, unless it would round a whole number."""
     # One cell of each kind, and the least and the greatest whole number, stand for all.
-    specimens, ends = {}, [0]
+    specimens, ends = dict[object, Any](), [0]
     for batch in batches:
         cells = (batch if batch.dtype == object else batch.drop_duplicates()).tolist()
         specimens |= {(type(cell), cell != cell): cell for cell in cells}

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -118,7 +119,7 @@ class Parts:
     def refuse_rounded_times(self) -> None:
         """Raise if an INT96 timestamp has nanoseconds, which reading it drops."""
         for file in self.files:
-            with _opened(file) as coarse, _opened(file, "ns") as fine:
+            with _opened(file.path) as coarse, _opened(file.path, "ns") as fine:
                 leaves = (each.path for each in coarse.schema if each.physical_type == "INT96")
                 for name in sorted({*leaves} & {*coarse.schema_arrow.names}):
                     both = (each.iter_batches(columns=[name]) for each in (coarse, fine))
@@ -200,14 +201,14 @@ def folder_types(files: Sequence[InputFile]) -> dict[str, pa.DataType]:
 
 @contextmanager
 def _opened(
-    file: InputFile, int96_unit: str = "us", coded: list[str] | None = None
+    path: Path, int96_unit: str = "us", coded: list[str] | None = None
 ) -> Iterator[pa.parquet.ParquetFile]:
     """In nanoseconds, Spark's INT96 timestamp 9999-12-31 would overflow to a day in 1816."""
-    with explaining(file.path), file.path.open("rb") as content:
+    with explaining(path), path.open("rb") as content:
         if content.read(4) != b"PAR1":
             raise DataError("it is not a Parquet file. If it has another format, set `format`.")
         with pa.parquet.ParquetFile(
-            file.path,
+            path,
             read_dictionary=coded,
             coerce_int96_timestamp_unit=int96_unit,
             # Or a whole row group would be in memory, however large its writer made it.
@@ -219,7 +220,7 @@ def _opened(
 
 def _described(file: InputFile) -> tuple[pa.Schema, int, Counter[str]]:
     """Its schema, its rows, and the bytes of each column of text."""
-    with _opened(file) as reader:
+    with _opened(file.path) as reader:
         facts, sizes = reader.metadata, Counter[str]()
         for place, column in enumerate(reader.schema):
             for group in range(facts.num_row_groups if column.physical_type == "BYTE_ARRAY" else 0):
@@ -234,13 +235,20 @@ def _read(
     pairs = zip(fields, schema, strict=True)
     stored = {f.name: united.type for f, united in pairs if f and f.name in physical.names}
     coded = [n for n, kind in stored.items() if pa.types.is_dictionary(kind)]
-    with _opened(file, coded=[n for n in coded if physical.field(n).type in PLAIN_TEXT]) as reader:
+    coded = [name for name in coded if physical.field(name).type in PLAIN_TEXT]
+    for batch in batches_of(file.path, list(stored), coded, rows):
+        yield _conformed(batch, file, fields, schema)
+
+
+def batches_of(path: Path, names: list[str], coded: list[str], rows: int) -> Iterator[Any]:
+    """Yield these columns of one file. Those that are `coded` are dictionaries."""
+    with _opened(path, coded=coded) as reader:
         size = reader.metadata.num_rows
         # One row group at a time, as Arrow cannot join the dictionaries inside nested columns.
         for group in range(reader.num_row_groups):
-            for batch in reader.iter_batches(rows, [group], list(stored)):
+            for batch in reader.iter_batches(rows, [group], names):
                 size -= len(batch)
-                yield _conformed(batch, file, fields, schema)
+                yield batch
         if size:
             raise DataError("it is damaged, as its columns do not have the rows that it states.")
 

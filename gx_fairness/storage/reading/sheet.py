@@ -276,7 +276,7 @@ class SheetFile(PlainFiles):
 
         return distinct_places(names, repeats)
 
-    def _without_repeats(self, rows: pd.DataFrame) -> pd.DataFrame:
+    def without_repeats(self, rows: pd.DataFrame) -> pd.DataFrame:
         return rows.iloc[:, self._distinct_places]
 
     def headers(self) -> list[str]:
