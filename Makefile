@@ -30,8 +30,10 @@ lint: .venv/dev
 # FAIRDO=1 adds the comparison with FairDo, which takes a quarter of an hour.
 bench: .venv/dev
 	$(if $(FAIRDO),$(BIN)/pip install -q pathos && $(BIN)/pip install -q --no-deps --ignore-requires-python fairdo==0.1.10)
+	$(BIN)/python -m benchmarks.starting
 	$(BIN)/python -m benchmarks.speed $(if $(FAIRDO),--fairdo)
 	$(BIN)/python -m benchmarks.streaming
+	$(BIN)/python -m benchmarks.variations
 	$(BIN)/python -m benchmarks.lakes
 	$(BIN)/python -m benchmarks.engines
 	$(BIN)/python -m benchmarks.people
@@ -40,6 +42,7 @@ bench: .venv/dev
 	$(BIN)/python -m benchmarks.backfill
 	$(BIN)/python -m benchmarks.amounts
 	$(BIN)/python -m benchmarks.history_size
+	$(BIN)/python -m benchmarks.report_size
 
 # The lowest version of every direct dependency, with all extras. What only the tests need is then
 # fitted around those. OLDEST_PYTHON names a Python 3.10.

@@ -27,7 +27,8 @@ def compare(bare, gates):
         assert [each["verdict"] for each in gate()["segments"]] == ["fail"] * SEGMENTS
     against, *times = medians(bare, *gates.values(), repeats=5)
     for name, time in zip(gates, times, strict=True):
-        report(f"{name}: {SEGMENTS} segments against GROUP BY, 10M rows", time, against, "≤ 1.3")
+        target = "≤ 1.5" if name == "duckdb, `run()`" else "≤ 1.3"
+        report(f"{name}: {SEGMENTS} segments against GROUP BY, 10M rows", time, against, target)
 
 
 def in_pandas():

@@ -3,8 +3,6 @@
 import argparse
 import datetime as dt
 import logging
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -18,17 +16,8 @@ from gx_fairness.history.records import store
 from tests.history.support import in_force
 
 
-def starting():
-    def process(*arguments):
-        return lambda: subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
-
-    ours = process("-m", "gx_fairness.cli", "--help")
-    times = medians(ours, process("-c", "import great_expectations"))
-    report("`--help`, GX's import", *times, "≤ 1.1")
-
-
 def history():
-    """Through the command, without the time that importing GX takes."""
+    """Through the command, without the time that its imports take."""
     (record,) = in_force(Path(__file__).parent.parent / "tests/history/version_1").records
 
     def command(folder, records):
@@ -45,7 +34,6 @@ def history():
 PARTS = {
     each.__name__: each
     for each in (
-        starting,
         speed_measuring.peers,
         speed_measuring.counting,
         speed_measuring.many_expectations,

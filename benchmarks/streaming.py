@@ -17,7 +17,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 
-from benchmarks.timing import FIELDS, medians, people, report
+from benchmarks.timing import FIELDS, people
 
 BLOCK_ROWS = 1_000_000
 SUITE = [{"type": "expect_intersectional_disparity_to_be_below", "threshold": 0.1}]
@@ -82,15 +82,9 @@ def measure(folder):
         output.unlink()
         return peak
 
-    def import_gx():
-        subprocess.run([sys.executable, "-c", "import great_expectations"], check=True)
-
-    ten = written(folder, block, 10, "parquet")
-    print("| Work | Ours | GX's import | Ratio | Target |\n|---|---|---|---|---|")
-    report("`check`, 10M rows of Parquet", *medians(lambda: check(ten), import_gx), "≤ 1.35")
-    print("\n| Work | Time | Peak memory | Target |\n|---|---|---|---|")
+    print("| Work | Time | Peak memory | Target |\n|---|---|---|---|")
     for work, job, rows, millions, kind, most in (
-        ("`check`", check, block, 10, "Parquet", "≤ 500 MB"),
+        ("`check`", check, block, 10, "Parquet", "≤ 300 MB"),
         ("`check`", check, block, 100, "Parquet", "≤ 600 MB"),
         ("`run` with a repair", repair, block, 30, "Parquet", "≤ 600 MB"),
         ("`run` with a repair", repair, block, 30, "CSV", "≤ 600 MB"),

@@ -17,6 +17,8 @@ def clip(text: object, width: int) -> str:
     ('abc…hij', '日…語', 'abc')
     """
     line = " ".join(printable(text).split())
+    if 2 * len(line) <= width:  # it fits even if every letter is wide
+        return line
     sample = line if len(line) <= 2 * width else line[:width] + line[-width:]
     room = sum(1 + (each in "MWЖШЩ" or east_asian_width(each) in "WF") for each in sample)
     if room <= width:

@@ -381,8 +381,10 @@ def _factors(aggregate: Aggregate) -> list[tuple[Key, bool]]:
 
 
 def _cell(grouping: Grouping, row: Row) -> list[object]:
-    for key, value in zip(grouping.keys, row, strict=False):
-        if isinstance(value, list | dict | tuple):
-            raise nested_values(key.column)
-    values = row[: len(grouping.keys)]
-    return [bytes(each) if isinstance(each, memoryview | bytearray) else each for each in values]
+    values = list(row[: len(grouping.keys)])
+    for place, value in enumerate(values):
+        if isinstance(value, (list, dict, tuple)):
+            raise nested_values(grouping.keys[place].column)
+        if isinstance(value, (memoryview, bytearray)):
+            values[place] = bytes(value)
+    return values

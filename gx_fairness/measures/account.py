@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -206,9 +207,18 @@ class Account:
         return Level(columns, is_within_strata, self._numbered(places))
 
     def _numbered(self, places: Sequence[int]) -> Array:
-        numbers: dict[Identity, int] = {}
-        keys = (tuple(identity[place] for place in places) for identity in self.identities)
-        return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.intp)
+        """Number the units, alike where they agree in these places."""
+        chosen = tuple(places)
+        if chosen not in self._numberings:
+            key = itemgetter(*chosen) if chosen else lambda _: ()
+            numbers: dict[object, int] = {}
+            found = [numbers.setdefault(key(unit), len(numbers)) for unit in self.identities]
+            self._numberings[chosen] = np.array(found, dtype=np.intp)
+        return self._numberings[chosen]
+
+    @cached_property
+    def _numberings(self) -> dict[tuple[int, ...], Array]:
+        return {}
 
     def mention(self, level: Level, group: int) -> dict[str, Any]:
         labels, start = self.labels[level.first_units[group]], len(self.strata)

@@ -273,8 +273,7 @@ class Table:
         return "outcome or prediction" if self.settings.judges_predictions else "outcome"
 
     def stratum_labels(self, unit: int) -> dict[str, Label]:
-        codes = zip(self.settings.strata, self._unit_codes[unit], strict=False)
-        return {column: self.coded[column].labels[code] for column, code in codes}
+        return dict(zip(self.settings.strata, self.unit_labels[unit], strict=False))
 
     def name(self, unit: int) -> str:
         name = subgroup_name(self.settings.protected_columns, self.labels[unit])
