@@ -108,9 +108,8 @@ def notes(folder, rows):
 
     def read(use_threads):
         needed = pa.csv.ConvertOptions(include_columns=list(rows.columns))
-        assert len(pa.csv.read_csv(path, pa.csv.ReadOptions(use_threads), None, needed)) == len(
-            rows
-        )
+        options = pa.csv.ReadOptions(use_threads=use_threads)
+        assert len(pa.csv.read_csv(path, options, convert_options=needed)) == len(rows)
 
     return check, partial(read, False), partial(read, True)
 

@@ -8,16 +8,21 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import cast
 
+import pandas as pd
+
 from gx_fairness.config.model import Data, JoinedData
 from gx_fairness.config.windows import Window
+from gx_fairness.core.calendar import Calendar
 from gx_fairness.core.counts import Untold
 from gx_fairness.core.errors import DataError, require_columns
 from gx_fairness.core.open_conditions import is_null
 from gx_fairness.core.periods import Period
 from gx_fairness.engines.choice import views_of
+from gx_fairness.engines.frames.columns import FrameColumns
 from gx_fairness.engines.frames.lazy import LazySource
 from gx_fairness.engines.frames.source import FrameSource
 from gx_fairness.engines.frames.stream import StreamSource
+from gx_fairness.engines.frames.views import LocalViews
 from gx_fairness.engines.periods import Periods, columns_for_periods
 from gx_fairness.engines.source import Outlet, Source
 from gx_fairness.engines.views import Join, JoinedOutlet
@@ -49,10 +54,7 @@ class Rows:
         source, remarks, undated = self.source, tuple[str, ...](), 0
         outlet: Outlet | None = source if isinstance(source, Outlet) else None
         if self.window and period:
-            views, timed = views_of(source), source
-            if isinstance(source, StreamSource) and not self.window.date_format:
-                timed = source.with_times(self.window.column)
-            calendar = self.window.calendar(timed.columns)
+            views, calendar = views_of(source), self.window.calendar(self._timed(source).columns)
             with self._explaining():
                 undated = views.where(source, calendar.undated()).row_count()
                 if undated:
@@ -81,8 +83,7 @@ class Rows:
         window, source, unmatched = cast(Window, self.window), self.source, []
         for join, settings in self.joins:
             source, strays = views_of(source).joined_and_unmatched(source, join)
-            calendar = window.calendar(columns_for_periods(strays))
-            unmatched.append((settings, Periods(strays, calendar, edges)))
+            unmatched.append((settings, Periods(*self._with_calendar(strays, edges), edges)))
 
         all_rows = cache(source.row_count)
 
@@ -95,7 +96,7 @@ class Rows:
                 said += unmatched_remark(settings, strays.size(number))
             return said
 
-        periods = Periods(source, window.calendar(columns_for_periods(source)), edges, remarks)
+        periods = Periods(*self._with_calendar(source, edges), edges, remarks)
         with self._explaining():
             periods.require_dates()
 
@@ -104,6 +105,24 @@ class Rows:
             return period
 
         return map(with_undated, periods)
+
+    def _timed(self, source: Source) -> Source:
+        """Return the same rows, with times for the window's text if a file has them in ISO."""
+        window = cast(Window, self.window)
+        if isinstance(source, StreamSource) and not window.date_format:
+            return source.with_times(window.column)
+        return source
+
+    def _with_calendar(self, source: Source, edges: Sequence[dt.date]) -> tuple[Source, Calendar]:
+        """Return at least the rows between the edges and those without a date, and their days."""
+        window, timed = cast(Window, self.window), self._timed(source)
+        if timed is source:
+            return source, window.calendar(columns_for_periods(source))
+        calendar, views = window.calendar(timed.columns), LocalViews()
+        rows = calendar.within(edges[0], edges[-1]) | calendar.undated()
+        source, timed = (views.where(cast(StreamSource, each), rows) for each in (source, timed))
+        times = pd.concat([each[window.column] for each in timed.batches()], ignore_index=True)
+        return source, window.calendar(FrameColumns(times.to_frame(window.column)))
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:

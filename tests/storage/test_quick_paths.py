@@ -58,8 +58,11 @@ def test_a_window_of_text_has_the_rows_that_it_has_in_memory(zone, last):
     window = {"column": "at", "period": "day", "timezone": "Asia/Tokyo"}
     with small_batches(500):
         found, expected = (run(each, "2026-03-03", window=window) for each in ("data.csv", rows))
+        config = {"data": "data.csv", **FIELDS, "expectations": [PSI], "window": window}
+        among_others = gxf.backfill(config | {"history": "h"}, "2026-03-02", "2026-03-04")
     assert (found.error, bool(found.error)) == (expected.error, last == "2026-02-30")
-    assert [each.details for each in found.results] == [each.details for each in expected.results]
+    for each in [found] if found.error else [found, among_others.datasets[0]]:
+        assert [e.details for e in each.results] == [e.details for e in expected.results]
 
 
 def test_cells_of_several_lines_do_not_need_the_slow_parser(monkeypatch):

@@ -18,6 +18,7 @@ from gx_fairness.engines.frames.kinds import Change
 from gx_fairness.engines.frames.local import LocalSource, Step
 from gx_fairness.engines.frames.stream_columns import Term
 from gx_fairness.engines.views import Join, Views
+from gx_fairness.storage.batches import value_type
 
 _WHOLE_FLOAT = "^(-?[0-9]+)[.]0$"
 _BYTES = pa.large_binary()
@@ -85,7 +86,8 @@ def _keys(columns: FrameColumns, keys: Sequence[tuple[str, bool]]) -> pa.Array:
     for name, is_beside_floats in keys:
         cells = columns[name]
         if cells.dtype.kind in "iu" or holds_arrow_text(cells.dtype):
-            text = pa.table([cells.array], [name])[0].combine_chunks().cast(pa.large_string())
+            stored = pa.table({name: cells})[0]
+            text = stored.cast(value_type(stored.type)).cast(pa.large_string()).combine_chunks()
         else:
             codes, values = factorize(cells, name)
             labels = pa.array(map(_printed, values), _BYTES)

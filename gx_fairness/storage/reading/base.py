@@ -144,7 +144,7 @@ def explaining(place: Paths, encoding: str = "utf-8") -> Iterator[None]:
         ) from error
     except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
         raise cannot("it is damaged, cut short, or not compressed as its name says.") from error
-    except (OSError, pa.ArrowException) as error:
+    except (OSError, RecursionError, pa.ArrowException) as error:
         reason = getattr(error, "strerror", None) or "it is damaged, or not in the format expected"
         raise cannot(f"{reason}.") from error
     except DataError as error:

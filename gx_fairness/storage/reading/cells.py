@@ -177,6 +177,12 @@ class Typing:
         return column.where(self._are_known(texts) | np.asarray(pc.utf8_is_space(texts)))
 
     def _stored(self, cells: Texts, mark: str, role: Role) -> Convert | None:
+        if (
+            cells and cells.all_are(WHOLE) and not self._has_nulls(cells)
+        ):  # which spares IDs the rest
+            return lambda column: (
+                as_arrow(column).cast(pa.int64()).to_pandas().set_axis(column.index)
+            )
         kind, convert = self._read(cells, role, mark)
         if kind == "text":
             return None
