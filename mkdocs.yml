@@ -47,6 +47,7 @@ plugins:
 
 nav:
   - Start: index.md
+  - choosing.md
   - Guides:
       - guide-training.md
       - guide-nightly.md
@@ -55,10 +56,11 @@ nav:
       - guide-inferred.md
   - Checks:
       - expectations.md
-      - passing.md
       - measures.md
-      - amounts.md
+      - passing.md
       - noise.md
+      - amounts.md
+      - baselines.md
       - conditions.md
       - segments.md
       - counts.md
@@ -70,6 +72,7 @@ nav:
       - repair.md
       - models.md
   - Running:
+      - init.md
       - config.md
       - gating.md
       - files.md
@@ -87,6 +90,6 @@ nav:
       - Examples: examples.md
       - comparison.md
       - performance.md
-      - papers.md
+      - benchmarks/papers.md
       - CHANGELOG.md
       - CONTRIBUTING.md

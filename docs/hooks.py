@@ -10,7 +10,8 @@ import gx_fairness
 from gx_fairness.definitions.definition import SHARED_FIELDS
 
 ROOT = Path(__file__).parent.parent
-_PAGES = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md", "expectations/README.md"]
+_PAGES = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md"]
+_PAGES += ["expectations/README.md", "benchmarks/papers.md"]
 _CODE = {".sql": "sql", ".py": "python", ".yml": "yaml"}
 _LINK = re.compile(r"(?<=\]\()(?!\w+:|#)[^)#\s]+")
 

@@ -1,19 +1,26 @@
 """The manual's code and commands run, its configs load, its output is real, and its links work."""
 
+import json
 import re
 import shlex
 import shutil
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 from typer.testing import CliRunner
 
 import gx_fairness
+from docs import supports
 from gx_fairness.cli.app import app
 from gx_fairness.config.datasets import load_all
+from gx_fairness.definitions.definition import defaults_of
+from gx_fairness.results.kind import known_kinds
+from gx_fairness.results.record import RunRecord
 from tests.support import ROOT
 
-PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md")), ROOT / "expectations/README.md"]
+PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]
+PAGES += [ROOT / "expectations/README.md", ROOT / "benchmarks/papers.md"]
 # These are followed step by step. The commands of other pages name files that do not exist.
 GUIDES = [ROOT / "README.md", *sorted(ROOT.glob("docs/guide-*.md"))]
 
@@ -95,3 +102,39 @@ def test_links(page):
 def test_the_api_page_has_every_public_name():
     listed = re.findall(r"^::: gx_fairness\.(\w+)", (ROOT / "docs/api.md").read_text("utf-8"), re.M)
     assert sorted(listed) == sorted(gx_fairness.__all__)
+
+
+def test_the_table_of_what_checks_support_is_up_to_date():
+    assert supports.table() in supports.PAGE.read_text("utf-8"), "Run `python -m docs.supports`."
+
+
+def test_the_readme_leads_to_every_page():
+    linked = re.findall(r"\]\(docs/([\w-]+\.md)\)", (ROOT / "README.md").read_text("utf-8"))
+    assert set(linked) == {page.name for page in ROOT.glob("docs/*.md")}
+
+
+def keys_of_the_config():
+    schema = json.loads(CliRunner().invoke(app, ["schema"]).output)
+    parts = [schema, *schema["$defs"].values()]
+    return {key for part in parts for key in part.get("properties", {})}
+
+
+def flags():
+    """The first spelling of each flag. Others are its aliases."""
+    commands = get_command(app).commands.values()
+    return {each.opts[0] for command in commands for each in command.params if "-" in each.opts[0]}
+
+
+def fields_of_checks():
+    return {field for kind in known_kinds().values() for field in defaults_of(kind)}
+
+
+def keys_of_a_record():
+    return set(RunRecord.model_fields)
+
+
+@pytest.mark.parametrize("names", [keys_of_the_config, flags, fields_of_checks, keys_of_a_record])
+def test_every_name_is_in_the_manual(names):
+    manual = "".join(page.read_text("utf-8") for page in ROOT.glob("docs/*.md"))
+    code = " ".join(each[1] for each in re.findall(r"(```|`)(.+?)\1", manual, re.S))
+    assert names() - set(re.findall(r"[\w-]+", code)) == set()
