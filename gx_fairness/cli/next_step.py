@@ -17,7 +17,7 @@ def next_step(run: Run, config: Path, flags: Mapping[str, str | None]) -> str | 
     is_explicable = any(r.family == "rates" and not (r.inferred or r.classes) for r in failed)
     if is_explicable and not run.explanation:
         command = ["explain", str(config), *chosen]
-    elif run._config.history and "report" not in run.written:
+    elif run._config.history and run._config.report and "report" not in run.written:
         command = ["report", str(config)]
     else:
         return "Add --verbose for each check's figures."

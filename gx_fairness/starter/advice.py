@@ -43,7 +43,7 @@ def readings(starter: Starter) -> Iterator[str]:
 def _on_the_checks(starter: Starter, is_passed_on: bool) -> Iterator[str]:
     choices, fields = starter.choices, starter.choices.fields
     outcome = fields.get("outcome_column")
-    if choices.role is None and choices.has_outcome and not (choices.score or choices.window):
+    if choices.role is None and choices.can_be_repaired and not (choices.score or choices.window):
         yield "This config only judges. To have training data repaired too, pass --role training."
     if choices.role == "training" and not choices.repairs:
         what = (

@@ -59,9 +59,13 @@ class Choices:
         return "outcome_column" in self.fields
 
     @property
-    def repairs(self) -> bool:
+    def can_be_repaired(self) -> bool:
         has_own_rows = not {"person_column", "protected_probabilities"} & self.fields.keys()
-        return self.has_outcome and self.role == "training" and has_own_rows
+        return self.has_outcome and has_own_rows
+
+    @property
+    def repairs(self) -> bool:
+        return self.can_be_repaired and self.role == "training"
 
     @property
     def outcome_only_warns(self) -> bool:

@@ -113,3 +113,12 @@ def test_the_metrics_overwrite_no_input(cli, target, mistake):
     with pytest.raises(gxf.ConfigError, match="overwrit"):
         gxf.run("fairness.yml", metrics=target)
     assert Path(target).read_bytes() == before
+
+
+def test_init_offers_no_repair_to_data_that_cannot_have_one(cli):
+    people = UNFAIR.assign(person=range(len(UNFAIR)))
+    people.loc[people.index.repeat(2)].to_csv("data.csv", index=False)
+    flags = "--protected", "g", "--outcome", "y", "--favorable", "1", "--person", "person"
+    done = cli("init", "data.csv", *flags)
+    assert done.exit_code == 0
+    assert "--role training" not in done.stdout

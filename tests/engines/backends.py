@@ -130,6 +130,8 @@ class Spark(Backend):
 
 
 class Sql(Backend):
+    options = ""
+
     def __init__(self, url):
         import sqlalchemy as sa
 
@@ -140,8 +142,8 @@ class Sql(Backend):
     @classmethod
     def in_new_schema(cls, server):
         schema = unique("test")
-        Sql(server).execute(f"CREATE SCHEMA {schema}")
-        backend = cls(f"{server}/{schema}")
+        Sql(server + cls.options).execute(f"CREATE SCHEMA {schema}")
+        backend = cls(f"{server}/{schema}{cls.options}")
         backend.schema = schema
         return backend
 
@@ -206,6 +208,9 @@ class Sql(Backend):
 
 
 class MySql(Sql):
+    # Or the driver loads the system's certificates for each connection, which takes 30 ms.
+    options = "?ssl_disabled=true"
+
     def types(self):
         from sqlalchemy.dialects import mysql
 

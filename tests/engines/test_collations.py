@@ -81,7 +81,7 @@ def test_mysql_does_not_take_infinity_for_a_weight(mysql):
 
 def test_a_connection_that_would_garble_labels_is_refused(mysql):
     table = two_labels(mysql, "𠮷", "𠮟", "text")
-    (result,) = backends.MySql(f"{mysql.url}?charset=utf8").results(table, [disparity()])
+    (result,) = backends.MySql(f"{mysql.url}&charset=utf8").results(table, [disparity()])
     assert (result.verdict, "charset=utf8mb4" in result.summary) == ("error", True)
 
 
@@ -93,7 +93,7 @@ def unknown(mysql, monkeypatch):
     monkeypatch.delitem(database._FLAVORS, "mysql")
     # Casts take the connection's collation, and a new name the current schema.
     monkeypatch.setattr(flavors.PlainSql, "renames_across_schemas", True)
-    return backends.MySql(f"{mysql.url}?collation=utf8mb4_bin")
+    return backends.MySql(f"{mysql.url}&collation=utf8mb4_bin")
 
 
 @pytest.mark.parametrize("collation", ["utf8mb4_general_ci", "utf8mb4_unicode_520_ci"])

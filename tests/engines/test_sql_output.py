@@ -191,7 +191,7 @@ def test_a_table_in_use_is_not_waited_for_without_end(database, monkeypatch):
 def test_the_mark_is_found_in_ansi_mode(mysql):
     source = mysql.load(unfair())
     mysql.load(unfair(), "Fair")
-    ansi = backends.MySql(f"{mysql.url}?sql_mode=ANSI")
+    ansi = backends.MySql(f"{mysql.url}&sql_mode=ANSI")
     assert [write(ansi, source).status for _ in range(2)] == ["repaired"] * 2
     assert "not written by gx_fairness" in write(ansi, source, "Fair").summary
 

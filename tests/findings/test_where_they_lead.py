@@ -1,5 +1,8 @@
 """Page one, the terminal and the messages lead with the findings."""
 
+import pandas as pd
+import pytest
+
 import gx_fairness as fair
 from gx_fairness.reports.message import Subject
 from tests.findings.test_findings import by_sex
@@ -79,3 +82,13 @@ def test_a_message_tells_a_gap_in_a_rare_outcome_without_its_rounded_rates():
     found = record(crossed(by_sex((5, 10_000), (40, 10_000), "a")), [check])
     first = Subject(found, None, "FAILED").body.splitlines()[0]
     assert first == "“sex=f” had the favorable outcome less often than “sex=m”."
+
+
+@pytest.mark.parametrize("settings", [{}, {"report": "report.html"}])
+def test_the_next_step_is_a_command_that_works(cli, settings):
+    three = pd.DataFrame({"g": ["a", "b"] * 300, "y": [*"xyxzxx"] * 100})
+    cli.configure(three, favorable_outcome=None, history="records", **settings)
+    failed = cli("check", "fairness.yml")
+    assert failed.exit_code == 1
+    assert ("Next: gx-fairness report" in failed.stdout) == bool(settings)
+    assert (cli("report", "fairness.yml").exit_code == 0) == bool(settings)
