@@ -44,8 +44,8 @@ class DeltaTable(LakeTable):
 
     def _scan(self, names: list[str], coded: list[str]) -> Iterator[pa.RecordBatch]:
         if self._files is None:
-            cells = ", ".join(map(_quoted, names))
-            yield from self._query(f"SELECT {cells} FROM rows WHERE {self._condition}")
+            listed = ", ".join(map(_quoted, names))
+            yield from self._query(f"SELECT {listed} FROM rows WHERE {self._condition}")
             return
         rows = rows_at_once(len(names))
         for path, given in self._files.items():

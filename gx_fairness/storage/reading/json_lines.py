@@ -63,7 +63,7 @@ def _objects(lines: list[str], first: int) -> tuple[Sequence[int], list[dict[str
     decode = json.JSONDecoder(parse_float=_fraction).decode
     # One call is much quicker. Each line holds one value if all the marks between them are intact.
     with suppress(*_FAULTS):
-        mark = secrets.randbits(60)
+        mark = secrets.randbits(29)
         values = decode("[" + f",{mark},".join(lines) + "]")
         rows, marks = values[::2], values[1::2]
         if marks == [mark] * (len(lines) - 1) and list(map(type, rows)) == [dict] * len(lines):
@@ -89,10 +89,11 @@ def _no_object(number: int, line: str) -> DataError:
 
 def _column(cells: list[Any]) -> pd.Series:
     """Text and whole numbers are stored as such, if all the cells are and fit."""
-    with suppress(UnicodeError, OverflowError):
-        if (types := set(map(type, cells))) == {str}:
-            return compact(pa.chunked_array([cells], pa.large_string()))
-        if types == {int}:
+    with suppress(UnicodeError, OverflowError, pa.ArrowTypeError):
+        if isinstance(cells[0], str):
+            if not (text := pa.chunked_array([cells], pa.large_string())).null_count:
+                return compact(text)
+        elif set(map(type, cells)) == {int}:
             return pd.Series(np.array(cells, np.int64))
     return pd.Series(cells, dtype=object)
 
@@ -112,7 +113,8 @@ class _Part:
                     key: spool.put(_column([*map(dict.get, rows, repeat(key), repeat(ABSENT))]))
                     for key in set().union(*own)
                 }
-                self._batches.append((len(rows), spool.put(numbers), columns))
+                if rows:
+                    self._batches.append((len(rows), spool.put(numbers), columns))
         self._given = {
             key: int(cell) if cell is not None and types[header_key(key)] != "string" else cell
             for key, cell in folder_columns(file, set().union(*shapes)).items()
