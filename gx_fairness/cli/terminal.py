@@ -133,7 +133,7 @@ class Screen:
         if len(gaps) > len(first):
             self.say(f"A report lists {plural(len(gaps) - len(first), 'more finding')}.")
         told = {place for finding in gaps for place in finding.places}
-        untold = {check for finding in found if finding not in gaps for check, _ in finding.places}
+        untold = {check for finding in set(found) - set(gaps) for check, _ in finding.places}
         for check, result in enumerate(run.results):
             stopping = {(check, n) for n, part in enumerate(result.segments) if part.is_stopping}
             if stopping - told:

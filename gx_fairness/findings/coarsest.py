@@ -2,12 +2,20 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations, product
+from itertools import combinations, compress, product
 
 from gx_fairness.core.labels import locate
-from gx_fairness.findings.groups import ERROR_RATE, Breakdown, Group, differ, pooled, tail_of_pairs
+from gx_fairness.findings.groups import (
+    ERROR_RATE,
+    Breakdown,
+    Group,
+    differ,
+    estimates,
+    pooled,
+    tail_of_pairs,
+)
 from gx_fairness.measures.exact import FLOAT_TIE, excess
 from gx_fairness.results.result import Result
 
@@ -53,7 +61,7 @@ class _Limit:
 
     def __init__(self, breakdown: Breakdown) -> None:
         self.result = result = breakdown.result
-        self.compared = {repr(group.labels) for group in breakdown.groups if group.is_compared}
+        self.compared = {group.key for group in breakdown.groups if group.is_compared}
         self._measure = _OF_A_PAIR.get(result.measure["comparison"])
         self._bound = result.limit, result.measure["higher_is_fairer"]
         self._more_is_worse = direction(result) == -1
@@ -76,7 +84,7 @@ class Gap:
     group: Group
     reference: Group
     results: Sequence[Result]
-    is_significant: bool
+    is_significant: bool = False
 
 
 class Search:
@@ -91,8 +99,11 @@ class Search:
     def gaps(self) -> list[Gap]:
         """Return the gaps. Beside a sure one, a few lucky people make nobody else a victim."""
         gaps = list(self._covering())
-        sure = [gap for gap in gaps if gap.is_significant]
-        doubtful = [gap for gap in gaps if not gap.is_significant]
+        if not gaps:
+            return []
+        are_sure = differ([gap.group for gap in gaps], [gap.reference for gap in gaps], self._tail)
+        sure = [replace(gap, is_significant=True) for gap in compress(gaps, are_sure)]
+        doubtful = [gap for gap, is_sure in zip(gaps, are_sure, strict=True) if not is_sure]
         if sure:
             doubtful = [gap for gap in doubtful if gap.group.size <= gap.reference.size]
         return sure + sorted(doubtful, key=shortfall, reverse=True)[:_MOST_DOUBTFUL]
@@ -101,7 +112,7 @@ class Search:
         """Yield gaps from the coarsest on, until each subgroup beyond a limit lies in one."""
         untold = set(self._harmed)
         for tables in self._tables:
-            fitting = [gap for columns in tables for gap in self._fitting(columns)]
+            fitting = [gap for columns in tables for gap in self._fitting(columns, untold)]
             for gap, members in sorted(fitting, key=lambda pair: -shortfall(pair[0])):
                 if untold.intersection(members):
                     untold.difference_update(members)
@@ -138,14 +149,19 @@ class Search:
         if self.breakdown.result.settings.get("reference_group"):
             return self._stated_reference
         compared = set[str]().union(*(limit.compared for limit in self._limits))
-        groups = (group for group in self.breakdown.groups if repr(group.labels) in compared)
-        tail = tail_of_pairs(len(compared))
-        return max(groups, key=lambda g: (self._at_worst(g, tail), g.size), default=None)
+        groups = [group for group in self.breakdown.groups if group.key in compared]
+        ends = self._at_worst(groups, tail_of_pairs(len(compared)))
+        return max(groups, key=lambda group: (ends[group], group.size), default=None)
 
-    def _at_worst(self, group: Group, tail: float = ERROR_RATE / 2) -> float:
-        """Return the worse end of its interval, signed so that more is better."""
-        estimate = group.estimate(tail)
-        return float(estimate.low[0] if self._sign == 1 else -estimate.high[0])
+    def _at_worst(self, groups: Sequence[Group], tail: float) -> dict[Group, float]:
+        """Return the worse end of each one's interval, signed so that more is better."""
+        bounds = estimates(groups, tail)
+        ends = bounds.low if self._sign == 1 else -bounds.high
+        return dict(zip(groups, ends.tolist(), strict=True))
+
+    @cached_property
+    def _plausible_worst(self) -> dict[Group, float]:
+        return self._at_worst(self.breakdown.groups, ERROR_RATE / 2)
 
     @cached_property
     def _harmed(self) -> dict[Group, list[_Limit]]:
@@ -154,17 +170,19 @@ class Search:
         if not (best_off := self._best_off):
             return harmed
         for limit, group in product(self._limits, self.breakdown.groups):
-            if repr(group.labels) in limit.compared and limit.is_exceeded(group, best_off):
+            if group.key in limit.compared and limit.is_exceeded(group, best_off):
                 harmed.setdefault(group, []).append(limit)
         return harmed
 
-    def _fitting(self, columns: Sequence[str]) -> Iterator[tuple[Gap, list[Group]]]:
+    def _fitting(
+        self, columns: tuple[str, ...], untold: set[Group]
+    ) -> Iterator[tuple[Gap, list[Group]]]:
         groups, members = self.breakdown.by(columns), self.breakdown.members(columns)
         references = self._references(groups)
         for group in groups:
             inside = members.get(tuple(group.labels.values()), [])
             harmed = [member for member in inside if member in self._harmed]
-            if not harmed or self._stated_reference in inside:
+            if untold.isdisjoint(harmed) or self._stated_reference in inside:
                 continue
             exceeded = {limit for member in harmed for limit in self._harmed[member]}
             limits = [limit for limit in self._limits if limit in exceeded]
@@ -178,8 +196,7 @@ class Search:
                 or _exceeds(limits, member, self._counterpart(member, reference))
             ]
             if harmed and self._fare_alike(harmed, inside):
-                is_sure = differ(group, reference, self._tail)
-                yield Gap(group, reference, [limit.result for limit in limits], is_sure), harmed
+                yield Gap(group, reference, [limit.result for limit in limits]), harmed
 
     def _reference(
         self, group: Group, largest_first: Sequence[Group], limits: Sequence[_Limit]
@@ -202,7 +219,12 @@ class Search:
             return [self._stated_reference]
         largest = sorted(groups, key=lambda group: (-group.size, -self._sign * group.value))
         best_off = [group for group in groups if group is self._best_off]
-        return largest[:_MOST_REFERENCES] + best_off
+        references: list[Group] = []
+        for group in largest[:_MOST_REFERENCES] + best_off:
+            # One that fares no better than a larger one would never be chosen.
+            if not references or self._sign * (group.value - references[-1].value) > 0:
+                references.append(group)
+        return references
 
     def _fare_alike(self, harmed: Sequence[Group], members: Sequence[Group]) -> bool:
         """Tell whether the members within the limit are too small to tell from the rest."""
@@ -210,7 +232,7 @@ class Search:
         if not others:
             return True
         level = self._sign * pooled({}, harmed).value
-        return all(self._at_worst(member) <= level for member in others)
+        return all(self._plausible_worst[member] <= level for member in others)
 
 
 def shortfall(gap: Gap) -> float:

@@ -137,7 +137,7 @@ def _gaps(parts: Mapping[Place, Result]) -> Iterator[Finding]:
         for breakdown in breakdowns(part):
             stated = [part.settings.get(key) for key in ("reference_group", "statistic")]
             key = _subject(part, breakdown.among), breakdown.segment, direction(part), stated
-            figures = frozenset((repr(g.labels), g.size, g.value) for g in breakdown.groups)
+            figures = frozenset((g.key, g.size, g.value) for g in breakdown.groups)
             alike.setdefault((repr(key), figures), []).append(breakdown)
     found: list[Finding] = []
     for search in sorted(map(Search, alike.values()), key=lambda s: not s.breakdown.can_pool):
@@ -255,7 +255,7 @@ def _pair_differs(part: Result, worse: Entry, better: Entry) -> bool | None:
             continue
         sides = [g for g in breakdown.groups if g.labels in (worse["labels"], better["labels"])]
         if len(sides) == 2:
-            return differ(sides[0], sides[1], tail_of_pairs(len(breakdown.groups)))
+            return differ(sides[:1], sides[1:], tail_of_pairs(len(breakdown.groups)))[0]
     return None
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -32,18 +32,28 @@ class Group:
     is_compared: bool = True
     is_partial: bool = False
 
+    @cached_property
+    def key(self) -> str:
+        """Return what makes it the same group in another check."""
+        return repr(self.labels)
+
     def lies_in(self, labels: Mapping[str, Any]) -> bool:
         return all(
             column in self.labels and self.labels[column] == labels[column] for column in labels
         )
 
-    def estimate(self, tail: float) -> Estimates:
-        """Return its interval at this tail if it has counts, and otherwise the stored one."""
-        value = np.array([self.value])
-        if self.favorable is not None:
-            return Estimates.of(value, np.array([self.size]), tail)
-        low, high = self.interval or (-math.inf, math.inf)
-        return Estimates(value, value - low, high - value)
+
+# The subgroups that have each combination of labels in some columns.
+Members = dict[tuple[Any, ...], list[Group]]
+
+
+def estimates(groups: Sequence[Group], tail: float) -> Estimates:
+    """Return their intervals at this tail if they have counts, and otherwise the stored ones."""
+    values = np.array([group.value for group in groups])
+    if all(group.favorable is not None for group in groups):
+        return Estimates.of(values, np.array([group.size for group in groups]), tail)
+    low, high = np.array([group.interval or (-math.inf, math.inf) for group in groups]).T
+    return Estimates(values, values - low, high - values)
 
 
 def tail_of_pairs(*groups: int) -> float:
@@ -51,10 +61,10 @@ def tail_of_pairs(*groups: int) -> float:
     return ERROR_RATE / max(sum(count * (count - 1) for count in groups), 2)
 
 
-def differ(one: Group, other: Group, tail: float) -> bool:
-    """Tell whether two groups differ beyond chance, with this chance to err on each side."""
-    low, high = difference(one.estimate(tail), other.estimate(tail))
-    return bool(low[0] > 0 or high[0] < 0)
+def differ(ones: Sequence[Group], others: Sequence[Group], tail: float) -> list[bool]:
+    """Tell for each pair whether it differs beyond chance, with this chance to err on each side."""
+    low, high = difference(estimates(ones, tail), estimates(others, tail))
+    return list(map(bool, (low > 0) | (high < 0)))
 
 
 def pooled(labels: Mapping[str, Any], members: Sequence[Group]) -> Group:
@@ -78,6 +88,7 @@ class Breakdown:
 
     result: Result
     entries: Sequence[Entry]
+    _members: dict[tuple[str, ...], Members] = field(default_factory=dict, init=False)
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -120,12 +131,12 @@ class Breakdown:
         favorable = entry["favorable"] if self.is_counted else None
         return Group(labels, size, entry["rate"], favorable, entry["interval"], is_compared)
 
-    def members(self, columns: Sequence[str]) -> dict[tuple[Any, ...], list[Group]]:
-        """Return the subgroups that have each combination of labels in these columns."""
-        members: dict[tuple[Any, ...], list[Group]] = {}
-        for group in self.groups:
-            members.setdefault(tuple(group.labels[name] for name in columns), []).append(group)
-        return members
+    def members(self, columns: tuple[str, ...]) -> Members:
+        if columns not in self._members:
+            members = self._members[columns] = {}
+            for group in self.groups:
+                members.setdefault(tuple(map(group.labels.get, columns)), []).append(group)
+        return self._members[columns]
 
     def by(self, columns: Sequence[str]) -> list[Group]:
         """Return the groups that some of its columns make, as far as their figures are known."""
@@ -141,7 +152,7 @@ class Breakdown:
             replace(
                 pooled(dict(zip(columns, labels, strict=True)), members), is_partial=not is_whole
             )
-            for labels, members in self.members(columns).items()
+            for labels, members in self.members(tuple(columns)).items()
         ]
 
     def _audited_margin(self, columns: Sequence[str]) -> list[Group]:

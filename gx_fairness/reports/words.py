@@ -49,7 +49,7 @@ class Words:
     def require_distinct(self, subgroups: Iterable[Mapping[str, Any]]) -> None:
         """Words that are another column's or label's own name would merge the two in a table."""
         taken = {(column, fold(text)) for (column, _), text in self._folded.items()}
-        for labels in subgroups if self.named_columns else ():
+        for labels in subgroups:
             for column, label in labels.items():
                 if column not in self.columns and column in map(self.columns.get, labels):
                     raise ConfigError(f"words.columns uses {column!r}, which is another column.")

@@ -33,7 +33,7 @@ class Rewording:
         self.words = words
         results = [*record.results, *(part for r in record.results for part in r.segments)]
         figures = [[[r.details, r.subgroups, r.absent] for r in results], record.explanation]
-        entries = list(_entries([*figures, record.profile]))
+        entries = list(_entries([*figures, record.profile])) if words.named_columns else []
         words.require_distinct(entry["labels"] | entry.get("stratum", {}) for entry in entries)
         self._names = {entry["name"]: self._name(entry) for entry in entries}
 
