@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -117,6 +117,10 @@ class DriftCheck(Check, Generic[Data]):
     def _known(self) -> list[Entry]:
         return [e for e in self.baseline or [] if e["size"] >= self.settings.min_subgroup_size]
 
+    @cached_property
+    def _rows_then(self) -> float:
+        return float(sum(entry["size"] for entry in self.baseline or []))
+
     def _located(self, table: Table) -> list[list[int]]:
         return locate([e["labels"] for e in self._known], table.labels, self.settings.exact_labels)
 
@@ -133,7 +137,7 @@ class DriftCheck(Check, Generic[Data]):
         return self._chance_of_none(absent["size"], now) > allowed
 
     def _chance_of_none(self, own: float, now: float) -> float:
-        then = sum(each["size"] for each in self.baseline or [])
+        then = self._rows_then
         return float(np.exp(betaln(then + now - own + 1, own) - betaln(then - own + 1, own)))
 
     def gone_labels(self, source: Countable) -> Iterator[Note]:
@@ -150,15 +154,17 @@ class DriftCheck(Check, Generic[Data]):
                 if is_many and not units and self._chance_of_none(size, counts.total) <= CHANCE:
                     yield note("label_gone", [mention({column: label}, size)])
 
-    def _has_grown(self, table: Table, unit: int) -> bool:
-        """Tell whether a subgroup's share of the rows has risen by more than chance."""
+    def _grown(self, table: Table, units: Sequence[int]) -> set[int]:
+        """Return those of the units whose share of the rows has risen by more than chance."""
         baseline = self.baseline or []
-        labels = [entry["labels"] for entry in baseline]
-        (places,) = locate([table.labels[unit]], labels, self.settings.exact_labels)
-        own = np.array([table.size[unit], sum(baseline[place]["size"] for place in places)])
-        rows = np.array([table.size.sum(), sum(entry["size"] for entry in baseline)])
-        chance = chances_of(own, rows, np.zeros(2, dtype=int), np.arange(2))[0][0]
-        return bool(chance <= CHANCE)
+        wanted, labels = [table.labels[unit] for unit in units], [e["labels"] for e in baseline]
+        located = locate(wanted, labels, self.settings.exact_labels) if units else []
+        rows, grown = np.array([table.size.sum(), self._rows_then]), set()
+        for unit, places in zip(units, located, strict=True):
+            own = np.array([table.size[unit], sum(baseline[place]["size"] for place in places)])
+            if chances_of(own, rows, np.zeros(2, dtype=int), np.arange(2))[0][0] <= CHANCE:
+                grown.add(unit)
+        return grown
 
     def _match(self, table: Table, details: dict[str, Any]) -> tuple[Pairs, Account]:
         """Return the subgroups with their baselines, and the account.
@@ -171,27 +177,30 @@ class DriftCheck(Check, Generic[Data]):
             unit: then for then, units in zip(known, found, strict=True) for unit in units
         }
         pairs: Pairs = []
-        rows, account = details["rows"], Account.of(table)
+        unmatched = []
         for unit, now in enumerate(details["subgroups"]):
-            if not now["compared"]:
-                continue
-            if unit in baseline_of and self.has_figure(baseline_of[unit]):
+            if now["compared"] and unit in baseline_of and self.has_figure(baseline_of[unit]):
                 pairs.append((now, baseline_of[unit]))
-                continue
-            now["compared"], size = False, round(account.judged[unit])
+            elif now["compared"]:
+                now["compared"] = False
+                unmatched.append(unit)
+        rows, account, grown = details["rows"], Account.of(table), self._grown(table, unmatched)
+        for unit in unmatched:
+            size = round(account.judged[unit])
             reason = "too_few_in_baseline" if unit in baseline_of else "no_baseline"
             rows["used"] -= size
             rows["left_out"][reason] = rows["left_out"].get(reason, 0) + size
             if unit in baseline_of:
-                if size >= TINY and self._has_grown(table, unit):
+                if size >= TINY and unit in grown:
                     details["objection"] = note("outgrown", [table.mention(unit)])
-            elif self.settings.min_subgroup_size > 1 and not self._has_grown(table, unit):
+            elif self.settings.min_subgroup_size > 1 and unit not in grown:
                 reason = "small_subgroup"
             account = account.setting_aside(reason, size * (np.arange(len(table.size)) == unit))
         absent = [then for then, units in zip(known, found, strict=True) if not units]
         size = sum(each["size"] for each in details["subgroups"])
         by_chance = [then for then in absent if self._may_be_chance(then, size)]
-        self._note_absent(details, [then for then in absent if then not in by_chance], by_chance)
+        gone = [then for then in absent if not self._may_be_chance(then, size)]
+        self._note_absent(details, gone, by_chance)
         return pairs, account
 
     def _note_absent(
