@@ -27,6 +27,12 @@ from gx_fairness.storage.locations import reaching
 
 # Of a report that another release has worded, these texts can still be compared.
 _FIXED_TEXTS = "status", "verdict", "record", "state"
+# These follow from which subgroups cover the small ones, and each release chooses those itself.
+_OF_THE_COVER = {
+    *("masked", "masked_subgroups", "masked_categories", "value_among_shown", "ratio_to_shown"),
+    *("figures_withheld", "shares_withheld", "subgroups_withheld"),
+    *("rows_by_outcome", "raised", "lowered", "has_impact_ratios", "sets_verdict"),
+}
 
 
 @dataclass
@@ -198,9 +204,12 @@ def _differences(issued: Any, made: Any, is_exact: bool, path: str = "") -> Iter
     """Yield the paths at which they differ. Unless `is_exact`, only shared figures count."""
     if not is_exact and path.endswith(".tables") and isinstance(issued, list):
         made = made[: len(issued)]  # later releases add their tables after the earlier ones
-    if isinstance(issued, dict) and isinstance(made, dict):
+    if not is_exact and (before := _by_name(issued)) and (now := _by_name(made)):
+        for name in filter(now.get, before):
+            yield from _differences(before[name], now[name], is_exact, f"{path}[{name}]")
+    elif isinstance(issued, dict) and isinstance(made, dict):
         for key in made | issued:
-            if key in issued and key in made:
+            if key in issued and key in made and (is_exact or key not in _OF_THE_COVER):
                 yield from _differences(issued[key], made[key], is_exact, f"{path}.{key}")
             elif is_exact:
                 yield f"{path}.{key}".lstrip(".")
@@ -212,6 +221,14 @@ def _differences(issued: Any, made: Any, is_exact: bool, path: str = "") -> Iter
         is_fixed = path.rpartition(".")[2] in _FIXED_TEXTS and not path.endswith("overview.verdict")
         if is_exact or are_figures or is_fixed:
             yield path.lstrip(".")
+
+
+def _by_name(entries: Any) -> dict[str, Any]:
+    """Return the entries of a list by their names. It is empty unless each has one of its own."""
+    if not (isinstance(entries, list) and all(isinstance(entry, dict) for entry in entries)):
+        return {}
+    named = {str(entry["name"]): entry for entry in entries if "name" in entry}
+    return named if len(named) == len(entries) else {}
 
 
 class _Page(HTMLParser):
