@@ -87,11 +87,11 @@ def select(condition: RowCondition, columns: Columns) -> Selection:
 
 
 def describe(node: Mapping[str, Any]) -> str:
-    """A stored condition in the words that GX has for it."""
+    """Return a stored condition in GX's words, or as it was written if it is for the engine."""
     if "conditions" in node:
         return "(" + f" {node['type'].upper()} ".join(map(describe, node["conditions"])) + ")"
     if "column" not in node:
-        return f"PassThrough({node['pass_through_filter']!r})"
+        return str(node["pass_through_filter"])
     name, value = node["column"]["name"], node.get("parameter")
     if "is_null" in node:
         return f"{name} IS {'NULL' if node['is_null'] else 'NOT NULL'}"

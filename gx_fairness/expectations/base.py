@@ -17,7 +17,7 @@ from gx_fairness.core.errors import raising_in_public
 from gx_fairness.definitions.definition import UNSTATED, Definition, checked, row_condition
 from gx_fairness.engines.choice import source_of_frame
 from gx_fairness.engines.source import Source
-from gx_fairness.expectations.rendering import Rendered
+from gx_fairness.expectations.rendering import Rendered, condition_text
 from gx_fairness.gx_compat.batches import frame_of
 from gx_fairness.gx_compat.plugin import depend_on, register_batch_metric
 from gx_fairness.measures.settings import Settings
@@ -165,7 +165,7 @@ def item_fields(expectation: Expectation, values: Fields) -> dict[str, Any]:
     condition = getattr(expectation, "row_condition", None)
     if condition is not None:
         tree = json.loads(json.dumps(condition.dict(), default=_stored))
-        condition = row_condition(tree, repr(condition), values)
+        condition = row_condition(tree, condition_text(condition), values)
     return {
         "type": expectation.expectation_type,
         "stated": expectation.configuration.kwargs,

@@ -26,6 +26,11 @@ _FIGURE = 'style="text-align: right; white-space: nowrap"'
 leave_description_to_renderer(KINDS)
 
 
+def condition_text(condition: Any) -> str:
+    """Return a row condition in GX's words, or as it was written if it is for the engine."""
+    return getattr(condition, "pass_through_filter", None) or repr(condition)
+
+
 class Rendered:
     """A mixin: GX registers these renderers for every expectation that inherits them."""
 
@@ -37,7 +42,7 @@ class Rendered:
         configuration = configuration or result.expectation_config
         settings, expectation = dict(configuration.kwargs), configuration.to_domain_obj()
         if settings.get("row_condition") is not None:
-            settings["row_condition"] = repr(expectation.row_condition)
+            settings["row_condition"] = condition_text(expectation.row_condition)
         name = f"{settings['name']}: " if isinstance(settings.get("name"), str) else ""
         asks = expectation.description or name + requirement(configuration.type, settings)
         return [_block(_text(" ".join([asks, *columns_read(settings)])))]

@@ -157,8 +157,9 @@ def _split(result: Result, after_repair: bool) -> list[SubgroupList]:
     # If no outcome could be read, every subgroup has size 0, which does not make it small.
     for entry in entries if any(each["size"] for each in entries) else []:
         split.setdefault((*entry["labels"], entry.get("among")), []).append(entry)
+    details = result.details | {"settings": result.settings}
     return [
-        SubgroupList(each, result.details, after_repair, has_margins=has_margins(result, each))
+        SubgroupList(each, details, after_repair, has_margins=has_margins(result, each))
         for each in split.values()
     ]
 

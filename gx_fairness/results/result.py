@@ -101,7 +101,8 @@ class Result(BaseModel):
 
     @property
     def settings(self) -> Entry:
-        return dict(self.details.get("settings", {}))
+        """Return the settings, in today's words where an earlier release had others."""
+        return {**self.details.get("settings", {}), **self.details.get("reworded_settings", {})}
 
     @property
     def condition(self) -> Entry | None:

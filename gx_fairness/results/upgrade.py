@@ -3,8 +3,10 @@
 An upgrade only adds keys, so a stored result opens whole.
 """
 
+import ast
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import Any
 
 from gx_fairness.core.notes import note, remark
@@ -76,6 +78,8 @@ def upgrade(result: Any, columns: Collection[str] = (), others: Sequence[Any] = 
             if "condition" not in details and (text := details["settings"].get("row_condition")):
                 details["condition"] = _tree(text, columns, _values_with_commas(others))
                 details["is_condition_inferred"] = True
+                if written := _as_written(text):
+                    details["reworded_settings"] = {"row_condition": written}
             if "segments" in details:
                 details["segments"] = list(map(_with_notes, details["segments"]))
         return {**result, "details": _with_notes(details)}
@@ -161,7 +165,9 @@ def _tree(text: str, columns: Collection[str], whole: Sequence[str]) -> Stored:
                 conditions = [_tree(part, columns, whole) for part in parts]
                 return {"type": word.lower(), "conditions": conditions}
         return _tree(text[1:-1], columns, whole)
-    test = None if text.startswith("PassThrough(") else _TEST.fullmatch(text)
+    if written := _as_written(text):
+        return {"type": "pass_through", "pass_through_filter": written}
+    test = _TEST.fullmatch(text)
     if not test or (columns and test[1] not in columns) or test[6] in columns:
         return {"type": "pass_through", "pass_through_filter": text}
     if test[2]:
@@ -170,6 +176,14 @@ def _tree(text: str, columns: Collection[str], whole: Sequence[str]) -> Stored:
     parameter = re.findall(f"({values})(?:, |$)", test[4]) if test[3] else test[6]
     comparison = {"operator": test[3] or test[5], "parameter": parameter}
     return {"type": "comparison", "column": {"name": test[1]}, **comparison}
+
+
+def _as_written(text: str) -> str | None:
+    """Return the user's own text of a condition for the engine, which GX's words wrap."""
+    with suppress(ValueError, SyntaxError):
+        if text.startswith("PassThrough("):
+            return str(ast.literal_eval(text.removeprefix("PassThrough")))
+    return None
 
 
 def _split(text: str, word: str) -> list[str]:
