@@ -40,6 +40,7 @@ bench: .venv/dev
 	$(BIN)/python -m benchmarks.backfill
 	$(BIN)/python -m benchmarks.amounts
 	$(BIN)/python -m benchmarks.history_size
+	$(BIN)/python -m benchmarks.report_size
 
 # The lowest version of every direct dependency, with all extras. What only the tests need is then
 # fitted around those. OLDEST_PYTHON names a Python 3.10.
