@@ -68,7 +68,7 @@ class PolicyChanges:
 
     def in_run(self, record: RunRecord) -> list[Event]:
         """What its policy changed, and what its monitor did."""
-        return [*self.to(Policy.of(record)), *monitor_events(record)]
+        return [*self.to(Policy.of(record)), *_monitor_events(record)]
 
     def to(self, now: Policy | None) -> list[Event]:
         if now is None:
@@ -81,6 +81,13 @@ class PolicyChanges:
         kept = {key: rule for key, rule in last.rules.items() if rule.type in now.unsure}
         self._last = Policy(kept | now.rules, now.unsure, now.fail_on, now.waivers)
         return events
+
+
+def changes_since(previous: RunRecord, record: RunRecord) -> list[str]:
+    """Return a sentence for each change of the rules, which may be why the verdict is another."""
+    changes = PolicyChanges()
+    changes.in_run(previous)
+    return [event["text"] for event in changes.in_run(record)]
 
 
 def _check_changes(last: Policy, now: Policy) -> Iterator[Event]:
@@ -161,7 +168,7 @@ def waiver_terms(waiver: Entry, in_words: Callable[[float], str] = str) -> str:
     )
 
 
-def monitor_events(record: RunRecord) -> list[Event]:
+def _monitor_events(record: RunRecord) -> list[Event]:
     if not any(each.monitor for each in record.results):
         return []
     return [

@@ -11,7 +11,7 @@ from gx_fairness.findings.finding import findings_of, leading
 from gx_fairness.history import tags
 from gx_fairness.history.failures import Failure, Part, View, failures, no_longer_stopping
 from gx_fairness.history.judgement import JUDGED, VERDICTS, was_repaired
-from gx_fairness.history.policy import Policy, PolicyChanges
+from gx_fairness.history.policy import changes_since
 from gx_fairness.privacy.mask import DEFAULT_MASK_BELOW, masking
 from gx_fairness.privacy.rough import rough
 from gx_fairness.results.record import RunRecord
@@ -133,7 +133,8 @@ class Subject:
             yield f"Waived until {(part.waived or {})['until']}: {part.name}."
         if not (self.failures or record.error or record.skipped):
             yield f"No check stops the gate{' in this period' if self.late else ''}."
-        yield from [*self._changes(), *self.warnings]
+        yield from changes_since(self.previous or record, record)[:_MOST_FAILURES]
+        yield from self.warnings
 
     @property
     def closing(self) -> str:
@@ -147,12 +148,6 @@ class Subject:
         if self.verdict == VERDICTS["passed"] and self.is_latest:
             return "success"
         return "failure" if self.verdict in (VERDICTS["failed"], VERDICTS["error"]) else "info"
-
-    def _changes(self) -> list[str]:
-        """Of the rules, which may be why the verdict is another than before."""
-        changes = PolicyChanges()
-        changes.to(Policy.of(self.previous or self.record))
-        return [each["text"] for each in changes.in_run(self.record)[:_MOST_FAILURES]]
 
 
 def _repair_worked(record: RunRecord | None) -> bool | None:

@@ -9,7 +9,7 @@ from gx_fairness.core.text import clip
 from gx_fairness.history import tags
 from gx_fairness.history.failures import no_longer_stopping
 from gx_fairness.history.judgement import stops_the_gate, with_waiver
-from gx_fairness.history.policy import Policy, PolicyChanges
+from gx_fairness.history.policy import changes_since
 from gx_fairness.results.result import Result, titles
 from gx_fairness.views import candidate
 from gx_fairness.views.notes import sentence
@@ -103,9 +103,7 @@ def _changes(run: "Run") -> Iterator[str]:
     if not run.error:
         for then, _ in no_longer_stopping(run._record, previous, run._view):
             yield f"No longer stops the gate: {then.name}."
-    policy = PolicyChanges()
-    policy.to(Policy.of(previous))
-    yield from (change["text"] for change in policy.in_run(run._record))
+    yield from changes_since(previous, run._record)
 
 
 def _why_not(result: Result) -> Iterator[str]:

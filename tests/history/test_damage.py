@@ -8,7 +8,7 @@ import pytest
 from gx_fairness.history.monitor.monitor import Monitor, MonitorSettings
 from gx_fairness.history.records.index import INDEX_NAME
 from gx_fairness.history.records.recent import Recent
-from gx_fairness.history.timeline import RunSummary, timelines
+from gx_fairness.history.timeline import timelines
 from gx_fairness.history.waivers import Waiver
 from gx_fairness.history.waiving import Waiving
 from gx_fairness.reports.ai_act.content import build
@@ -47,7 +47,7 @@ def damage(record, folder, next_run=lambda: None):
                 assert "run.json" in found.damaged[0]
                 skipped.add(key)
                 continue
-            timelines(map(RunSummary.of, found.records))
+            timelines(found.records)
             build(Recent(found.records), Declarations(), 5)
         except (KeyError, TypeError, IndexError, ValueError) as error:
             raised.add((key, repr(error)))

@@ -10,7 +10,7 @@ import pytest
 
 import gx_fairness as gxf
 from gx_fairness.history import baseline
-from gx_fairness.history.timeline import RunSummary, timelines
+from gx_fairness.history.timeline import timelines
 from tests.cli.conftest import Workspace
 from tests.history.support import in_force
 from tests.reports.support import disparity, record
@@ -75,9 +75,7 @@ def test_a_version_1_record_opens_whole():
     history = in_force(VERSION_1)
     assert history.damaged == []
     assert holds(json.loads(history.records[0].model_dump_json()), json.loads(path.read_bytes()))
-    assert (
-        timelines(map(RunSummary.of, history.records))[0]["checks"][1]["failing_since"] is not None
-    )
+    assert timelines(history.records)[0]["checks"][1]["failing_since"] is not None
     assert history.records[0].results[1].has_counts
 
 
@@ -113,7 +111,7 @@ def test_a_kill_leaves_nothing_half_written(tmp_path):
 def test_thirty_nights(tmp_path):
     script = ROOT / "examples/thirty_nights.py"
     shown = subprocess.check_output([sys.executable, script, tmp_path], text=True, encoding="utf-8")
-    (dataset,) = timelines(map(RunSummary.of, in_force(tmp_path).records))
+    (dataset,) = timelines(in_force(tmp_path).records)
     alarms = [[alarm["time"][:10] for alarm in check["alarms"]] for check in dataset["checks"]]
     assert alarms == [["2026-04-20"], ["2026-04-25"]]
     assert "“sex=female, age_group=young” went from" in dataset["checks"][0]["alarms"][0]["summary"]
@@ -126,7 +124,7 @@ def test_a_series_and_a_baseline_outlive_new_settings():
     old, new = record(frame, [disparity()]), record(frame, [disparity(name="Hiring")])
     for key in "name", "count_column", "max_missing_share", "date_format":
         del old.results[0].details["settings"][key]
-    (series,) = timelines(map(RunSummary.of, [old, new]))[0]["checks"]
+    (series,) = timelines([old, new])[0]["checks"]
     assert len(series["values"]) == 2
     assert baseline.subgroups_for(check.definition(), old)
     for change in {"count_column": "n"}, {"date_format": "%d/%m/%Y"}:

@@ -4,7 +4,7 @@ import great_expectations.expectations as gxe
 import pytest
 
 from gx_fairness.history.monitor.monitor import Monitor, MonitorSettings
-from gx_fairness.history.timeline import RunSummary, timelines
+from gx_fairness.history.timeline import timelines
 from gx_fairness.reports.ai_act.trend import MOST_RUNS
 from gx_fairness.reports.output import write
 from tests.history.support import by_country, day, in_force, recorded, results_of, series_in
@@ -17,7 +17,7 @@ WAIVER = {"check": "gap", "until": "2027-01-03", "reason": "A <b>pilot</b>", "ap
 
 
 def timeline(folder):
-    (dataset,) = timelines(map(RunSummary.of, in_force(folder).records))
+    (dataset,) = timelines(in_force(folder).records)
     return dataset
 
 

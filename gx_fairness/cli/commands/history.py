@@ -20,7 +20,7 @@ from gx_fairness.history import baseline as baselines
 from gx_fairness.history.failures import View, in_full
 from gx_fairness.history.records.ledger import Ledger, no_records, opened
 from gx_fairness.history.records.recent import Recent
-from gx_fairness.history.timeline import RunSummary, timelines
+from gx_fairness.history.timeline import timelines
 from gx_fairness.privacy.mask import DEFAULT_MASK_BELOW, mask
 from gx_fairness.results.record import RunRecord
 from gx_fairness.storage.atomic import each_place_once
@@ -90,13 +90,10 @@ def history(
 
 
 def _timelines(recent: Recent, view: View) -> list[dict[str, Any]]:
-    """Keep only a summary of each record, as whole ones would fill the memory."""
-    runs = []
+    events = {id: own for name in recent.datasets for id, own in recent.events(name).items()}
+    records = (view(record) for name in recent.datasets for record in recent.last(name))
     with collector_paused():
-        for name in recent.datasets:
-            events = recent.events(name)
-            runs += [RunSummary.of(view(e), events.get(e.id, [])) for e in recent.last(name)]
-    return timelines(runs)
+        return timelines(records, events)
 
 
 def _require(what: str, name: str | None, known: list[str]) -> None:
