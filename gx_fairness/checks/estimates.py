@@ -37,7 +37,6 @@ def by_both_estimates(check: "Check", source: Countable) -> "Finding":
         "estimate": name,
         "estimates": {name: to_json_number(found[name].value) for name in ESTIMATORS},
         "shortfall": None,  # it would be in effective rows, which are nobody's
-        "is_repairable": False,
     }
     if any("rounded" in finding.details for finding in found.values()):
         details.setdefault("rounded", ["interval"])

@@ -295,9 +295,6 @@ class RateCheck(Check):
             [] if self.in_segment else settings.protected_columns,  # it would double the cost
             lambda columns: self.outcome(counts, **vars(settings.on(columns))),
         )
-        details["is_repairable"] = not (
-            settings.judges_predictions or settings.has_fitted_ranges or settings.person_column
-        )
 
     def _allowed_rates(self, cause: causes.Cause) -> list[float] | None:
         """The favorable rates that the threshold allows beside the better-off subgroup's."""

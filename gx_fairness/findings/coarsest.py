@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations, compress, product
 
-from gx_fairness.core.labels import locate
 from gx_fairness.findings.groups import (
     ERROR_RATE,
     Breakdown,
@@ -18,6 +17,7 @@ from gx_fairness.findings.groups import (
 )
 from gx_fairness.measures.exact import FLOAT_TIE, excess
 from gx_fairness.results.result import Result
+from gx_fairness.results.subgroups import reference_place
 
 # Labels of more columns are no shorter to tell than the subgroups themselves.
 _MOST_POOLED_COLUMNS = 3
@@ -134,14 +134,9 @@ class Search:
 
     @cached_property
     def _stated_reference(self) -> Group | None:
-        settings, groups = self.breakdown.result.settings, self.breakdown.groups
-        if not settings.get("reference_group"):
-            return None
-        labels = dict(zip(settings["protected_columns"], settings["reference_group"], strict=True))
-        wanted = [labels[column] for column in self.breakdown.columns]
-        present = [list(group.labels.values()) for group in groups]
-        places = locate([wanted], present, bool(settings.get("exact_labels")))[0]
-        return groups[places[0]] if places else None
+        groups = self.breakdown.groups
+        place = reference_place([group.labels for group in groups], self.breakdown.result.settings)
+        return None if place is None else groups[place]
 
     @cached_property
     def _best_off(self) -> Group | None:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from gx_fairness.core.counts import Array
-from gx_fairness.core.labels import locate
 from gx_fairness.measures.coding import TWO_CLASSES
 from gx_fairness.measures.rates.association import mutual_information
 from gx_fairness.measures.rates.base import aggregate_of
@@ -16,7 +15,7 @@ from gx_fairness.measures.rates.disparity import Disparity
 from gx_fairness.measures.rates.ratios import DifferentialFairness, ImpactRatio
 from gx_fairness.measures.settings import Settings
 from gx_fairness.results.shapes import Entry
-from gx_fairness.results.subgroups import class_counts
+from gx_fairness.results.subgroups import class_counts, reference_place
 
 _SIDE = "name", "labels", "stratum", "size", "value"
 _BY_MASS = "weighted_distance", "information"
@@ -83,11 +82,8 @@ def compared_sets(rows: list[Entry], settings: Entry) -> list[list[Entry]]:
     """One stratum's rows together, or each with the reference group, which then comes first."""
     if not settings.get("reference_group"):
         return [rows]
-    labels = dict(zip(settings["protected_columns"], settings["reference_group"], strict=True))
-    wanted = [labels[column] for column in rows[0]["labels"]]
-    found = [list(each["labels"].values()) for each in rows]
-    places = locate([wanted], found, bool(settings.get("exact_labels")))[0][:1]
-    return [[rows[own], row] for own in places for row in rows if row is not rows[own]]
+    own = reference_place([row["labels"] for row in rows], settings)
+    return [] if own is None else [[rows[own], row] for row in rows if row is not rows[own]]
 
 
 def _combined(found: Sequence[Extremes], how: str) -> Extremes:

@@ -19,7 +19,7 @@ from gx_fairness.results.subgroups import TINY, class_counts, labels_of, widest_
 # These say nothing of any rows.
 _KEPT = (
     *("kind", "segment_kind", "measure", "condition", "verdict", "success", "name", "labels"),
-    *("too_small", "skipped", "waived", "needs_baseline", "is_partial", "is_repairable", "roles"),
+    *("too_small", "skipped", "waived", "needs_baseline", "is_partial", "roles"),
     *("subgroup_confidence", "figure", "compares_distributions", "set_by_excess", "table_digests"),
     *("single_label_columns", "estimate"),
 )

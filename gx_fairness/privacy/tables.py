@@ -160,7 +160,8 @@ class SubgroupList:
     def _pool(self, below: int) -> dict[str, Any]:
         """The hidden subgroups as one row. Small ones go unnamed: that one exists is a fact too."""
         members = self.named(self.hidden)
-        size, counts = sum(each["size"] for each in members), _outcome_counts(members)
+        size = sum(each["size"] for each in members)
+        favorable = sum(each["favorable"] or 0 for each in members)
         has_size = self.may_show_pool and len(members) > 1 and size >= below and not self.inferred
         has_outcomes = has_size and members[0]["favorable"] is not None
         has_rate = has_outcomes and not self.weight_column
@@ -168,8 +169,8 @@ class SubgroupList:
             "small_subgroups": len(self.small),
             "pooled_with": [each["name"] for each in members if each["name"] not in self.small],
             "size": size if has_size else None,
-            "favorable": counts[0] if has_outcomes else None,
-            "rate": counts[0] / size if has_rate else None,
+            "favorable": favorable if has_outcomes else None,
+            "rate": favorable / size if has_rate else None,
         }
 
 
@@ -244,8 +245,3 @@ class Disclosure:
         digits = next((each for each in (2, 1) if rows >= 2 * self.below * 10**each), None)
         is_shown = share is not None and digits is not None and self.shows_totals
         return round(share or 0.0, digits) if is_shown else None
-
-
-def _outcome_counts(entries: Sequence[Entry]) -> list[float]:
-    """The rows of these subgroups together, by class."""
-    return [sum(counts) for counts in zip(*map(class_counts, entries), strict=True)]

@@ -98,7 +98,6 @@ def _environment(template: Template) -> jinja2.Environment:
         setting=_setting,
         when=lambda time: f"{time[:10]} {time[11:16]} UTC",
         period=period_in_words,
-        pool_name=wording.pool_name,
         **template.filters,
     )
     return environment

@@ -14,6 +14,11 @@ def time_of(record: RunRecord) -> str:
     return f"{record.time.astimezone(dt.timezone.utc):%Y-%m-%dT%H:%M:%SZ}"
 
 
+def which_run(record: RunRecord) -> dict[str, Any]:
+    period = record.period and record.period.to_dict()
+    return {"record": record.id, "time": time_of(record), "period": period}
+
+
 def provenance(recent: Recent) -> dict[str, Any]:
     """Return what `verify` needs: the release that writes the report, and the latest records."""
     anchors = [

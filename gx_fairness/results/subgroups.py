@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from gx_fairness.core.labels import locate
 from gx_fairness.results.shapes import Entry
 
 # No result holds an amount of fewer people, and very many such subgroups are a list of people.
@@ -22,6 +23,16 @@ def class_counts(entry: Entry) -> list[float]:
 def labels_of(entry: Entry, columns: Sequence[str]) -> list[Any]:
     """Return a subgroup's labels for these columns, which may be those of its stratum."""
     return [{**entry.get("stratum", {}), **entry["labels"]}[column] for column in columns]
+
+
+def reference_place(subgroups: Sequence[Entry], settings: Entry) -> int | None:
+    """Return where the reference group stands among these subgroups' labels, if it does."""
+    if not (settings.get("reference_group") and subgroups):
+        return None
+    labels = dict(zip(settings["protected_columns"], settings["reference_group"], strict=True))
+    wanted = [labels[column] for column in subgroups[0]]
+    found = [list(subgroup.values()) for subgroup in subgroups]
+    return next(iter(locate([wanted], found, bool(settings.get("exact_labels")))[0]), None)
 
 
 def width(gap: Entry) -> float:

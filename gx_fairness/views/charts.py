@@ -68,14 +68,8 @@ def segments_chart(rows: Rows, threshold: float) -> str | None:
     drawn = [row for row in rows if isinstance(row[1]["value"], int | float)]
 
     def draw(axes: Any) -> None:
-        looks = ("fail", "D", ORANGE), ("inconclusive", "s", GREY), ("pass", "o", BLUE)
-        for verdict, marker, colour in looks:
-            dots = [
-                (row["value"], y) for y, (_, row) in enumerate(drawn) if row["verdict"] == verdict
-            ]
-            if dots:
-                label = verdict.capitalize()
-                axes.plot(*zip(*dots, strict=True), marker, color=colour, ms=4.5, label=label)
+        points = [(row["value"], y, row["verdict"]) for y, (_, row) in enumerate(drawn)]
+        drawing.verdict_dots(axes, points)
         axes.axvline(threshold, color=GREY, ls="--", lw=1, label="Threshold")
         drawing.name_rows(axes, [name for name, _ in drawn], of_rates=False)
         axes.set_xlabel("Value")

@@ -16,6 +16,7 @@ from gx_fairness.views.words import Voice, interval_name, percent, short_name, w
 
 # From Okabe and Ito's palette for colour-blind readers. Shapes repeat what colours say.
 BLUE, ORANGE, GREY, BAND, INK = "#0072b2", "#d55e00", "#6b7280", "#dcebf5", "#1f2933"
+_VERDICT_LOOKS = ("fail", "D", ORANGE), ("inconclusive", "s", GREY), ("pass", "o", BLUE)
 WIDTH = 6.9  # inches: the text of an A4 page
 
 _STYLE: Any = {
@@ -157,12 +158,14 @@ def size_column(counted: str, is_inferred: bool = False) -> Columns:
 
 
 def rate_columns(weight_column: str | None, is_inferred: bool = False) -> Columns:
-    """With weights, the rate does not follow from the counts beside it."""
+    """Return the column of the rate, after that of the count if the rate follows from it."""
     if is_inferred:
         return {"Estimated rate": lambda each: percent(each["rate"])}
+    if weight_column:
+        return {"Weighted rate": lambda each: percent(each["rate"])}
     return {
         "Favorable": lambda each: whole(each["favorable"]),
-        "Weighted rate" if weight_column else "Rate": lambda each: percent(each["rate"]),
+        "Rate": lambda each: percent(each["rate"]),
     }
 
 
@@ -193,6 +196,14 @@ def dots(
             axes.hlines(*zip(*spans, strict=True), color=colour, lw=1.1)
         points = [entry[figure] for _, entry in own], [y for y, _ in own]
         axes.plot(*points, marker, color=colour, mfc=fill, ms=4.5, label=kind)
+
+
+def verdict_dots(axes: Any, points: Sequence[tuple[float, float, str]]) -> None:
+    """Draw each point, which is an x, a y and a verdict, in the look of that verdict."""
+    for verdict, marker, colour in _VERDICT_LOOKS:
+        if own := [(x, y) for x, y, its in points if its == verdict]:
+            label = verdict.capitalize()
+            axes.plot(*zip(*own, strict=True), marker, color=colour, ms=4.5, label=label)
 
 
 def rate_chart(

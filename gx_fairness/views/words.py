@@ -72,7 +72,7 @@ def _rounded(value: float, digits: int) -> str:
     return f"{value:.{digits}g}" if abs(value) < 1000 else f"{value:,.{digits - 4}f}"
 
 
-def beside(value: float, limit: float, scale: Callable[[float], float], decimals: int = 1) -> str:
+def beside(value: float, limit: float, scale: Callable[[float], float]) -> str:
     """Return a value on another scale, with the decimals that tell it from its limit.
 
     >>> beside(0.28117, 0.1, hundredfold), beside(0.10004, 0.1, hundredfold)
@@ -83,8 +83,8 @@ def beside(value: float, limit: float, scale: Callable[[float], float], decimals
     own, its = scale(value), scale(limit)
     if math.isclose(own, its, rel_tol=1e-12):
         return f"{own:,.4g}" if own < 1000 else f"{own:,.0f}"
-    telling = (n for n in range(decimals, 12) if round(own, n) != round(its, n))
-    return f"{own:,.{next(telling, decimals)}f}"
+    telling = (n for n in range(1, 12) if round(own, n) != round(its, n))
+    return f"{own:,.{next(telling, 1)}f}"
 
 
 def hundredfold(share: float) -> float:
@@ -127,13 +127,13 @@ def value_of(result: Result) -> str:
     return str(value) if isinstance(value, bool) else clip(show(value, result.limit), 200)
 
 
-def stated(settings: Entry, name: str, unset: str = "", separator: str = ", ") -> str:
+def stated(settings: Entry, name: str, separator: str = ", ") -> str:
     """Return a setting for a sentence. It may still be a suite parameter."""
     value = settings.get(name)
     if isinstance(value, Mapping):
         return f"the parameter {value.get('$PARAMETER')}"
     parts = (show(each) if isinstance(each, float) else str(each) for each in as_list(value))
-    return separator.join(parts) or unset
+    return separator.join(parts)
 
 
 def by_reason(left_out: Mapping[str, int | None]) -> str:

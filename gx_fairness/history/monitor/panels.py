@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from gx_fairness.core.labels import Label, matches, placed_name, subgroup_name, to_label
+from gx_fairness.core.labels import Label, placed_name, subgroup_name
 from gx_fairness.history.identity import folded
 from gx_fairness.history.judgement import has_a_value
 from gx_fairness.history.monitor.evidence import Limit
 from gx_fairness.measures.ranges import quantiles_in
 from gx_fairness.results.result import Result
 from gx_fairness.results.shapes import SET_BY_A_PAIR, Entry
+from gx_fairness.results.subgroups import reference_place
 
 MAX_PAIRS = 1_000_000
 
@@ -95,22 +96,14 @@ class Part:
         self, entries: list[Entry]
     ) -> Iterator[tuple[list[str], list[Entry], Entry | None]]:
         """Yield the subgroups, and their pools by each column. A reference group stays unpooled."""
-        references = [entry for entry in entries if self._is_reference(entry)]
-        if not references and self._settings.get("reference_group") is not None:
+        place = reference_place([entry["labels"] for entry in entries], self._settings)
+        if place is None and self._settings.get("reference_group") is not None:
             return
-        reference = references[0] if references else None
+        reference = None if place is None else entries[place]
         yield sorted(entries[0]["labels"]), entries, reference
         others = [entry for entry in entries if entry is not reference]
         for column, pools in _by_each_column(others).items() if others else ():
-            yield [column], [*pools, *references[:1]], reference
-
-    def _is_reference(self, entry: Entry) -> bool:
-        settings = self._settings
-        if settings.get("reference_group") is None:
-            return False
-        wanted = dict(zip(settings["protected_columns"], settings["reference_group"], strict=True))
-        exact = bool(settings.get("exact_labels"))
-        return all(matches(to_label(wanted[c]), own, exact) for c, own in entry["labels"].items())
+            yield [column], [*pools, reference] if reference else pools, reference
 
     def _panel(
         self, columns: list[str], entries: list[Entry], reference: Entry | None, side: str

@@ -52,8 +52,8 @@ class Knowledge:
     def _source(self, *options: Sequence[Key]) -> int:
         return self._places.setdefault(tuple(map(tuple, options)), len(self._places))
 
-    def _sum(self, groups: Array, count: int, factors: Array | float = 1) -> Array:
-        return np.bincount(groups + 1, self._cells.rows * factors, count + 1)[1:]
+    def _sum(self, groups: Array, count: int) -> Array:
+        return np.bincount(groups + 1, self._cells.rows, count + 1)[1:]
 
     def _add(
         self,

@@ -1,18 +1,13 @@
 """The report's charts. They see only the masked content, and give None with nothing to draw."""
 
-import re
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from gx_fairness.core.labels import label_text
 from gx_fairness.core.text import clip
 from gx_fairness.results.shapes import MASKED, Entry
-from gx_fairness.views.drawing import BLUE, GREY, INK, ORANGE, as_percent, legend, svg
+from gx_fairness.views.drawing import BLUE, GREY, INK, ORANGE, as_percent, legend, svg, verdict_dots
 
 _NO_REPAIR = ("infeasible", "not_found")
-# Shades that spanned fewer points would make a small gap look wide.
-_NARROWEST_SPAN = 0.2
 
 
 def tradeoff(curve: Entry) -> str | None:
@@ -45,11 +40,7 @@ def trend(runs: Sequence[Entry], title: str) -> str | None:
         _draw_thresholds(axes, own)
         value_at = {x: each["value"] for x, each in valued}
         axes.plot([value_at.get(x, float("nan")) for x in range(len(runs))], color=INK, lw=0.8)
-        looks = ("pass", "o", BLUE), ("fail", "D", ORANGE), ("inconclusive", "s", GREY)
-        for verdict, marker, colour in looks:
-            if places := [x for x, each in valued if each["verdict"] == verdict]:
-                values = [value_at[x] for x in places]
-                axes.plot(places, values, marker, color=colour, ms=4.5, label=verdict.capitalize())
+        verdict_dots(axes, [(x, each["value"], each["verdict"]) for x, each in valued])
         if places := [x for x, _ in valued if x in partial]:
             style = {"color": INK, "mfc": "none", "ms": 9, "mew": 0.6, "label": "Among those shown"}
             axes.plot(places, [value_at[x] for x in places], "o", **style)
@@ -144,65 +135,3 @@ def performance(models: Sequence[Entry]) -> str | None:
         axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
 
     return svg("Models' performance against their disparity", 2.1, draw) if drawn else None
-
-
-def heat_map(table: Entry, title: str) -> str | None:
-    """The first two columns. Further ones are added up."""
-    columns = table["columns"]
-    rows = [each for each in table["subgroups"] if each["rate"] is not None]
-    if len(columns) < 2 or not rows or table["strata"]:
-        return None
-    if len(columns) > 2 and (table["weight_column"] or "inferred" in table):
-        return None
-    sides = []
-    for column in columns[:2]:
-        sizes = Counter[Any]()
-        for row in rows:
-            sizes[row["labels"][column]] += row["size"]
-        sides.append((column, [label for label, _ in sizes.most_common()]))
-    (down, lines), (across, places) = sorted(sides, key=lambda side: -len(side[1]))
-    lines, places = sorted(lines[:14], key=natural_order), sorted(places[:7], key=natural_order)
-    cells: dict[tuple[int, int], list[Entry]] = {}
-    for row in rows:
-        line, place = row["labels"][down], row["labels"][across]
-        if line in lines and place in places:
-            cells.setdefault((lines.index(line), places.index(place)), []).append(row)
-    values = {
-        cell: sum(e["rate"] * e["size"] for e in each) / sum(e["size"] for e in each)
-        for cell, each in cells.items()
-    }
-
-    def draw(axes: Any) -> None:
-        from matplotlib import colormaps
-
-        low = min(values.values())
-        span = max(max(values.values()) - low, _NARROWEST_SPAN)
-        for y in range(len(lines)):
-            for x in range(len(places)):
-                value = values.get((y, x))
-                depth = 0.0 if value is None else 0.08 + 0.47 * (value - low) / span
-                fill = "white" if value is None else colormaps["Blues"](depth)
-                axes.bar(x, 1, 1, y - 0.5, color=fill, edgecolor="white", lw=1.5)
-                text = "–" if value is None else f"{value:.1%}"
-                axes.text(x, y, text, ha="center", va="center", color=INK)
-        shown = [list(map(label_text, each)) for each in (lines, places)]
-        axes.set_yticks(range(len(lines)), [clip(each, 26) for each in shown[0]])
-        axes.set_xticks(
-            range(len(places)), [clip(each, 72 // max(len(places), 3)) for each in shown[1]]
-        )
-        axes.set(xlim=(-0.5, len(places) - 0.5), ylim=(len(lines) - 0.5, -0.5))
-        axes.set(xlabel=clip(across, 50), ylabel=clip(down, 6 + 3 * len(lines)))
-        axes.tick_params(length=0)
-        axes.spines[:].set_visible(False)
-
-    return svg(title, 0.6 + 0.21 * len(lines), draw) if values else None
-
-
-def natural_order(label: object) -> tuple[float, bool, str]:
-    """
-    >>> sorted(["≥50", "30–<50", "<30", "other", 5], key=natural_order)
-    [5, '<30', '30–<50', '≥50', 'other']
-    """
-    text = str(label)
-    number = re.match(r"[<≥]?(-?\d+(\.\d+)?)", text)
-    return float(number[1] if number else "inf"), not text.startswith("<"), text

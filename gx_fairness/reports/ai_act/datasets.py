@@ -9,7 +9,7 @@ from gx_fairness.core.text import clip
 from gx_fairness.reports.ai_act.checks import LEFT_OUT, checks_of
 from gx_fairness.reports.ai_act.repairs import repair_of
 from gx_fairness.reports.profile import profile_of
-from gx_fairness.reports.records import in_quotes, time_of
+from gx_fairness.reports.records import in_quotes, which_run
 from gx_fairness.reports.template import Content
 from gx_fairness.results.record import RunRecord
 from gx_fairness.results.result import Result
@@ -28,9 +28,7 @@ def dataset_of(record: RunRecord) -> Content:
     data = record.data
     return {
         "name": record.dataset,
-        "record": record.id,
-        "time": time_of(record),
-        "period": record.period and record.period.to_dict(),
+        **which_run(record),
         "role": record.role,
         "tags": record.tags,
         "late_failures": [period.to_dict() for period in record.late_failures],

@@ -1,5 +1,6 @@
 """What page one shows: the leading findings, a picture, what was done and what to decide."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -8,7 +9,7 @@ from gx_fairness.core.text import clip
 from gx_fairness.findings.finding import Finding, leading, part_at
 from gx_fairness.findings.groups import breakdowns
 from gx_fairness.history.judgement import stops_the_gate
-from gx_fairness.reports.ai_act.grid import grid, words_in
+from gx_fairness.reports.ai_act.grid import grid
 from gx_fairness.reports.ai_act.layout import Figure, figure_of
 from gx_fairness.reports.ai_act.overview import lead_check
 from gx_fairness.reports.ai_act.standing import all_checks, is_let_through, state_of
@@ -70,7 +71,7 @@ def front_page(
         texts = [overview["verdict"], *overview["caveats"], remark, decision, *outcomes]
         texts += _declared(content)
         texts += [f"{e['dataset']} {e['text']}" for e in [*done, *map(told.__getitem__, first)]]
-        return _FIXED_WORDS + len(" ".join(texts).split()) + (words_in(figure) if figure else 0)
+        return _FIXED_WORDS + len(" ".join(texts).split()) + (_words_in(figure) if figure else 0)
 
     if words() > _MOST_WORDS:
         outcomes = []
@@ -82,6 +83,11 @@ def front_page(
     if words() > _MOST_WORDS:
         figure = None
     return FrontPage(remark, [told[finding] for finding in first], outcomes, figure, done, decision)
+
+
+def _words_in(figure: Figure) -> int:
+    drawn = re.findall(r"<text\b[^>]*>([^<]*)", figure.svg)
+    return len(" ".join([figure.title, figure.note, *drawn]).split())
 
 
 def _declared(content: Content) -> Iterator[str]:
@@ -167,7 +173,7 @@ def _grid(record: RunRecord, first: Sequence[Finding]) -> Figure | None:
         if len(breakdown.columns) == 2 and breakdown.segment == part.labels and breakdown.groups
     ]
     tables.sort(key=lambda breakdown: breakdown.among != among)
-    return grid(tables[0], is_turned) if tables else None
+    return figure_of(*grid(tables[0], is_turned)) if tables else None
 
 
 def merged(statements: Sequence[Content]) -> list[Content]:

@@ -7,34 +7,33 @@ from typing import Any
 from gx_fairness.core.labels import label_text
 from gx_fairness.core.text import clip
 from gx_fairness.findings.groups import Breakdown, Group
-from gx_fairness.reports.ai_act.charts import natural_order
-from gx_fairness.reports.ai_act.layout import Figure
 from gx_fairness.views.drawing import INK, svg
 from gx_fairness.views.requirements import figure_name
 from gx_fairness.views.words import Voice, capitalized, quoted, show
 
-_MOST_LINES, _MOST_ACROSS = 7, 4
+# The most labels down and across.
+_ON_PAGE_ONE, _WITH_A_CHECK = (7, 4), (14, 7)
 # Shades that spanned less, in points or as a share, would make a small gap look wide.
 _NARROWEST_SPAN = 0.2
 # A figure of fewer people is bracketed, and sets no shade.
 _FEW = 30
 
 
-def words_in(figure: Figure) -> int:
-    drawn = re.findall(r"<text\b[^>]*>([^<]*)", figure.svg)
-    return len(" ".join([figure.title, figure.note, *drawn]).split())
+def grid(breakdown: Breakdown, is_turned: bool, is_large: bool = False) -> tuple[str, str]:
+    """Return the picture of the first two columns, and a note on it. Further ones are added up.
 
-
-def grid(breakdown: Breakdown, is_turned: bool) -> Figure:
-    """Return the picture. If it `is_turned`, its rates are those of the unfavorable outcome."""
-    sizes = {column: Counter[Any]() for column in breakdown.columns}
-    for group in breakdown.groups:
+    If it `is_turned`, its rates are those of the unfavorable outcome.
+    """
+    most_lines, most_across = _WITH_A_CHECK if is_large else _ON_PAGE_ONE
+    crossed = breakdown.by(breakdown.columns[:2])
+    sizes = {column: Counter[Any]() for column in breakdown.columns[:2]}
+    for group in crossed:
         for column, label in group.labels.items():
             sizes[column][label] += round(group.size)
     down, across = sorted(sizes, key=lambda column: -len(sizes[column]))
     lines, places = (
         sorted((label for label, _ in sizes[column].most_common(most)), key=natural_order)
-        for column, most in ((down, _MOST_LINES), (across, _MOST_ACROSS))
+        for column, most in ((down, most_lines), (across, most_across))
     )
     margins = [*breakdown.by([down]), *breakdown.by([across])]
     rows, columns = (
@@ -42,7 +41,7 @@ def grid(breakdown: Breakdown, is_turned: bool) -> Figure:
     )
     if margins:
         rows, columns = [*rows, {}], [*columns, {}]
-    groups = {frozenset(group.labels.items()): group for group in [*breakdown.groups, *margins]}
+    groups = {frozenset(group.labels.items()): group for group in [*crossed, *margins]}
     cells = {
         (x, y): groups.get(frozenset((row | column).items()))
         for y, row in enumerate(rows)
@@ -76,8 +75,9 @@ def grid(breakdown: Breakdown, is_turned: bool) -> Figure:
         if margins:
             axes.axhline(len(lines) - 0.5, color=INK, lw=0.8)
             axes.axvline(len(places) - 0.5, color=INK, lw=0.8)
-        for ticks, labels in (axes.set_yticks, rows), (axes.set_xticks, columns):
-            names = [clip(label_text(*own.values()), 24) if own else "All" for own in labels]
+        width = 24 if len(places) <= 4 else 10
+        for ticks, labels, most in (axes.set_yticks, rows, 24), (axes.set_xticks, columns, width):
+            names = [clip(label_text(*own.values()), most) if own else "All" for own in labels]
             ticks(range(len(names)), names, size=9)
         axes.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(rows) - 0.5, -0.5))
         axes.xaxis.tick_top()
@@ -93,7 +93,7 @@ def grid(breakdown: Breakdown, is_turned: bool) -> Figure:
     }
     title = f"{_subject(breakdown, is_turned)}, by {clip(down, 40)} and {clip(across, 40)}"
     note = " ".join(text for text, applies in notes.items() if applies)
-    return Figure(svg(title, 0.35 + 0.27 * len(rows), draw), title, note)
+    return svg(f"{title}, as a grid" if is_large else title, 0.35 + 0.27 * len(rows), draw), note
 
 
 def _subject(breakdown: Breakdown, is_turned: bool) -> str:
@@ -111,3 +111,14 @@ def _subject(breakdown: Breakdown, is_turned: bool) -> str:
     if condition := result.settings.get("row_condition"):
         subject += f" where {quoted(condition)}"
     return capitalized(subject)
+
+
+def natural_order(label: object) -> tuple[float, bool, str]:
+    """Return a key that sorts numbers and bins by size, and then all other labels.
+
+    >>> sorted(["≥50", "30–<50", "<30", "other", 5], key=natural_order)
+    [5, '<30', '30–<50', '≥50', 'other']
+    """
+    text = str(label)
+    number = re.match(r"[<≥]?(-?\d+(\.\d+)?)", text)
+    return float(number[1] if number else "inf"), not text.startswith("<"), text

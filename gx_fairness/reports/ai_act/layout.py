@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from gx_fairness.core.text import clip
-from gx_fairness.reports.ai_act import charts
+from gx_fairness.findings.groups import Breakdown
 from gx_fairness.reports.ai_act.figures import quoted_segments
+from gx_fairness.reports.ai_act.grid import grid
 from gx_fairness.reports.ai_act.means import below_highest, means_by_column
 from gx_fairness.reports.ai_act.subgroup_tables import SubgroupTable
 from gx_fairness.reports.template import Content
@@ -148,7 +149,7 @@ def lay_out(dataset: Content, results: Sequence[Result]) -> list[Laid]:
                 continue
             own.add(_table(dataset, place, say))
             if all(len(dataset["tables"][each]["columns"]) < 2 for each in printed):
-                own.add(_heat_map(tables[place]))
+                own.add(_grid(result, dataset["tables"][place]))
             printed[place] = check["number"]
         for place in check["margin_tables"]:
             # Where another check judges the column alone, the table stands with that check.
@@ -168,14 +169,10 @@ def _table(dataset: Content, place: int, say: Voice) -> Table:
     return Table(own.title(), own.heading, own.columns, *rows, own.pools)
 
 
-def _heat_map(own: SubgroupTable) -> Figure | None:
-    table = own.table
-    # A square that adds up only the subgroups shown would pass for the rate of all its rows.
-    is_partial = table["masked"] and len(table["columns"]) > 2
-    if is_partial or len(table["subgroups"]) < _FEWEST_IN_GRID:
+def _grid(result: Result, table: Content) -> Figure | None:
+    entries = [{**row, "among": table["among"]} for row in table["subgroups"]]
+    if len(entries) < _FEWEST_IN_GRID or len(table["columns"]) < 2 or table["strata"]:
         return None
-    note = f"Darker is higher. A dash has no rows{' or is masked' if table['masked'] else ''}."
-    if len(table["subgroups"]) > MOST_ROWS:
-        note += " Only the commonest labels fit."
-    two = SubgroupTable({**table, "columns": table["columns"][:2]}, (), own.say)
-    return figure_of(charts.heat_map(table, f"{two.title()}, as a grid"), note)
+    breakdown = Breakdown(result, entries)
+    has_rates = breakdown.groups and breakdown.by(table["columns"][:2])
+    return figure_of(*grid(breakdown, is_turned=False, is_large=True)) if has_rates else None

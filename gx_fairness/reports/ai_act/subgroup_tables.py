@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from gx_fairness.core.text import clip
+from gx_fairness.measures.table import FALSE_POSITIVE, TRUE_POSITIVE
 from gx_fairness.results.shapes import MASKED, Entry
 from gx_fairness.views import drawing
 from gx_fairness.views.drawing import Columns
@@ -18,6 +19,9 @@ from gx_fairness.views.words import (
     short_name,
     whole,
 )
+
+# The kind of error among the rows with one outcome.
+_ERRORS = {TRUE_POSITIVE.among: "Wrongly unfavorable", FALSE_POSITIVE.among: "Wrongly favorable"}
 
 
 @dataclass(frozen=True)
@@ -88,8 +92,6 @@ class SubgroupTable:
                 columns[heading] = self._by_class
             return columns
         columns |= drawing.rate_columns(table["weight_column"], "inferred" in table)
-        if table["weight_column"]:  # counts of rows would not give its rates
-            columns.pop("Favorable", None)
         if any("current_rate" in each for each in self.rows):
             columns["Current model"] = lambda each: percent(each["current_rate"])
         elif any("change" in each for each in self.rows):
@@ -103,7 +105,7 @@ class SubgroupTable:
                 f"{whole(each['size'] - each['favorable'])} ({percent(_turned(each)['rate'])})"
             )
         if among := table["among"]:
-            columns["Error rate"] = lambda each: percent(
+            columns[_ERRORS.get(among, "Wrong predictions")] = lambda each: percent(
                 None if each["rate"] is None else error_rate(each["rate"], among)
             )
         return columns

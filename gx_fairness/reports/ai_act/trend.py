@@ -10,7 +10,7 @@ from gx_fairness.privacy.mask import mask
 from gx_fairness.reports.ai_act.checks import measured
 from gx_fairness.reports.ai_act.coverage import coverage_of
 from gx_fairness.reports.ai_act.incidents import Incidents
-from gx_fairness.reports.records import time_of
+from gx_fairness.reports.records import which_run
 from gx_fairness.reports.template import Content
 from gx_fairness.results.record import RunRecord
 from gx_fairness.results.result import titles
@@ -36,7 +36,7 @@ def trend_of(recent: Recent, latest: RunRecord) -> Content:
     for record in recent.last(name, most):
         masked = latest if record.id == latest.id else mask(record, below, values_only=True)
         runs.append(_run(masked, followed))
-        when = {key: runs[-1][key] for key in ("record", "time", "period")}
+        when = which_run(record)
         happened = [*changes.in_run(record), *further.get(record.id, [])]
         events += [when | event for event in happened]
         incidents.follow(record, masked, when, happened)
@@ -104,9 +104,7 @@ def _run(record: RunRecord, followed: dict[str, list[str]]) -> Content:
         if result.measure
     ]
     return {
-        "record": record.id,
-        "time": time_of(record),
-        "period": record.period and record.period.to_dict(),
+        **which_run(record),
         "status": record.status,
         "state": _state(record),
         "tags": record.tags,

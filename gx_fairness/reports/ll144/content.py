@@ -13,7 +13,7 @@ from gx_fairness.reports.declarations import Declarations
 from gx_fairness.reports.ll144.samples import Sample, samples_of
 from gx_fairness.reports.ll144.tables import table_of
 from gx_fairness.reports.ll144.topics import EXCLUSION_REASON, TOPICS
-from gx_fairness.reports.records import in_quotes, provenance, require_some, time_of
+from gx_fairness.reports.records import in_quotes, provenance, require_some, which_run
 from gx_fairness.reports.template import Content, Document
 from gx_fairness.results.record import RunRecord, is_of_counts
 
@@ -80,9 +80,7 @@ def _dataset(record: RunRecord, below: int, excludes: bool) -> Content:
     fingerprint = record.data.fingerprint
     return {
         "name": record.dataset,
-        "record": record.id,
-        "time": time_of(record),
-        "period": record.period and record.period.to_dict(),
+        **which_run(record),
         "was_counted": bool(record.results),
         "source": record.data.source,
         "data_fingerprint": None if is_of_counts(fingerprint) else fingerprint,

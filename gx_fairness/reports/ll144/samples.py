@@ -43,7 +43,7 @@ class Sample:
 
     @property
     def favorable(self) -> list[Label]:
-        return _favorable(self.result)
+        return list(self.result.details.get(f"{self.result.judged}s", {}).get("favorable", []))
 
     @property
     def undecided(self) -> int:
@@ -110,10 +110,6 @@ def samples_of(record: RunRecord) -> tuple[list[Sample], list[Content]]:
 
 def _known(label: Label) -> Label:
     return None if label is None or PLACEHOLDER.fullmatch(normalize(str(label))) else label
-
-
-def _favorable(result: Result) -> list[Label]:
-    return list(result.details.get(f"{result.judged}s", {}).get("favorable", []))
 
 
 def _why_not(sample: Sample, record: RunRecord) -> str | None:

@@ -1,0 +1,34 @@
+"""The columns of a table of subgroups say what they hold."""
+
+import pandas as pd
+import pytest
+
+from gx_fairness.views.exhibits import exhibit
+from tests.reports.support import disparity, elements, record, report, text_of
+from tests.support import groups
+
+
+@pytest.mark.parametrize(
+    ("weight_column", "headings"), [(None, {"Favorable", "Rate"}), ("w", {"Weighted rate"})]
+)
+def test_a_count_stands_only_beside_a_rate_that_follows_from_it(weight_column, headings):
+    frame = groups(a=(5, 10), b=(7, 10)).assign(w=[1, 3] * 10)
+    (result,) = record(frame, [disparity(weight_column=weight_column)]).results
+    assert exhibit(result).columns.keys() & {"Favorable", "Rate", "Weighted rate"} == headings
+
+
+@pytest.mark.parametrize(
+    ("criterion", "heading", "rate"),
+    [
+        ("equal_opportunity", "Wrongly unfavorable", "25.0%"),
+        ("predictive_equality", "Wrongly favorable", "20.0%"),
+        ("predictive_parity", "Wrong predictions", "28.6%"),
+    ],
+)
+def test_a_column_of_errors_names_their_kind(tmp_path, criterion, heading, rate):
+    pairs = [(1, 1)] * 30 + [(1, 0)] * 10 + [(0, 1)] * 12 + [(0, 0)] * 48
+    frame = pd.DataFrame([(g, *pair) for g in "ab" for pair in pairs], columns=["g", "y", "p"])
+    check = disparity(prediction_column="p", criterion=criterion)
+    table = elements(report(tmp_path, record(frame, [check])).checks[0], "table")[-1]
+    headings, row, _ = map(text_of, elements(table, "tr"))
+    assert (headings.endswith(heading), row.endswith(rate)) == (True, True)
