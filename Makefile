@@ -30,8 +30,10 @@ lint: .venv/dev
 # FAIRDO=1 adds the comparison with FairDo, which takes a quarter of an hour.
 bench: .venv/dev
 	$(if $(FAIRDO),$(BIN)/pip install -q pathos && $(BIN)/pip install -q --no-deps --ignore-requires-python fairdo==0.1.10)
+	$(BIN)/python -m benchmarks.starting
 	$(BIN)/python -m benchmarks.speed $(if $(FAIRDO),--fairdo)
 	$(BIN)/python -m benchmarks.streaming
+	$(BIN)/python -m benchmarks.variations
 	$(BIN)/python -m benchmarks.lakes
 	$(BIN)/python -m benchmarks.engines
 	$(BIN)/python -m benchmarks.people
