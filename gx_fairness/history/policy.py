@@ -1,7 +1,7 @@
 """The rules by which a run was judged, and their changes from run to run."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from gx_fairness.core.labels import subgroup_name
@@ -9,7 +9,7 @@ from gx_fairness.core.text import clip
 from gx_fairness.history.identity import Name, as_key, limits_of, names_of
 from gx_fairness.history.records.events import Event
 from gx_fairness.results.record import RunRecord
-from gx_fairness.results.result import Result, titles
+from gx_fairness.results.result import Result
 from gx_fairness.results.shapes import Entry
 
 # The kinds of event after which a pass may be owed to the rules, and not to the data.
@@ -39,47 +39,39 @@ class _Rule:
 
 
 @dataclass(frozen=True)
-class Policy:
+class _Policy:
     """A check that ended in an error tells nothing of its settings: its type is `unsure`."""
 
     rules: dict[str, _Rule]
-    unsure: frozenset[str]
+    unsure: set[str]
     fail_on: str
     waivers: list[dict[str, Any]]
 
-    @classmethod
-    def of(cls, record: RunRecord) -> "Policy | None":
-        """None for a run that made no check."""
-        results = record.results
-        rules = {
-            name.identity: _Rule.of(result, name)
-            for name, result in zip(names_of(results), results, strict=True)
-            if result.verdict != "error"
-        }
-        unsure = frozenset(each.type for each in results if each.verdict == "error")
-        return cls(rules, unsure, record.fail_on, record.waivers) if results else None
-
 
 class PolicyChanges:
-    """Given one data set's policies in order, it tells what each changed."""
+    """Given one data set's records in order, it tells what each changed."""
 
     def __init__(self) -> None:
-        self._last: Policy | None = None
+        self._last: _Policy | None = None
 
     def in_run(self, record: RunRecord) -> list[Event]:
-        """What its policy changed, and what its monitor did."""
-        return [*self.to(Policy.of(record)), *_monitor_events(record)]
-
-    def to(self, now: Policy | None) -> list[Event]:
-        if now is None:
+        """Return what its policy changed, and what its monitor did."""
+        if not (results := record.results):
             return []
-        last = self._last or Policy(now.rules, now.unsure, now.fail_on, [])
+        named = list(zip(names_of(results), results, strict=True))
+        rules = {name.identity: _Rule.of(e, name) for name, e in named if e.verdict != "error"}
+        unsure = {result.type for result in results if result.verdict == "error"}
+        now = _Policy(rules, unsure, record.fail_on, record.waivers)
+        last = self._last or replace(now, waivers=[])
         events = [*_check_changes(last, now), *_waiver_changes(last.waivers, now.waivers)]
         if last.fail_on != now.fail_on:
             change = _change("setting_changed", "The gate", "fail_on", last.fail_on, now.fail_on)
             events.append(change | {"check": None})
-        kept = {key: rule for key, rule in last.rules.items() if rule.type in now.unsure}
-        self._last = Policy(kept | now.rules, now.unsure, now.fail_on, now.waivers)
+        for name, result in named:
+            if result.monitor and (texts := result.monitor["events"]):
+                events.append(_event("monitor", name.title, f"{name.title}: {' '.join(texts)}"))
+        kept = {key: rule for key, rule in last.rules.items() if rule.type in unsure}
+        self._last = replace(now, rules=kept | rules)
         return events
 
 
@@ -90,7 +82,7 @@ def changes_since(previous: RunRecord, record: RunRecord) -> list[str]:
     return [event["text"] for event in changes.in_run(record)]
 
 
-def _check_changes(last: Policy, now: Policy) -> Iterator[Event]:
+def _check_changes(last: _Policy, now: _Policy) -> Iterator[Event]:
     gone = [r for key, r in last.rules.items() if key not in now.rules and r.type not in now.unsure]
     for key, rule in now.rules.items():
         before = last.rules.get(key)
@@ -166,16 +158,6 @@ def waiver_terms(waiver: Entry, in_words: Callable[[float], str] = str) -> str:
         f"Approved by {waiver.get('approved_by')} until {waiver.get('until')}{limit}. "
         f"Reason: {reason}."
     )
-
-
-def _monitor_events(record: RunRecord) -> list[Event]:
-    if not any(each.monitor for each in record.results):
-        return []
-    return [
-        _event("monitor", title, f"{title}: {' '.join(result.monitor['events'])}")
-        for result, title in zip(record.results, titles(record.results), strict=True)
-        if result.monitor and result.monitor["events"]
-    ]
 
 
 def _event(kind: str, check: str, text: str) -> Event:

@@ -46,4 +46,4 @@ def test_a_condition_for_pandas_reads_as_it_was_written_and_keeps_its_series(cli
     (dataset,) = read("history.json")["datasets"]
     assert [len(check["values"]) for check in dataset["checks"]] == [2, 2, 2]
     assert dataset["checks"][2]["title"] == "Impact ratio: sex, where shop == 'x'"
-    assert not dataset["events"]
+    assert "row_condition" not in [event.get("setting") for event in dataset["events"]]

@@ -3,18 +3,7 @@
 import pandas as pd
 import pytest
 
-from gx_fairness.views.exhibits import exhibit
 from tests.reports.support import disparity, elements, record, report, text_of
-from tests.support import groups
-
-
-@pytest.mark.parametrize(
-    ("weight_column", "headings"), [(None, {"Favorable", "Rate"}), ("w", {"Weighted rate"})]
-)
-def test_a_count_stands_only_beside_a_rate_that_follows_from_it(weight_column, headings):
-    frame = groups(a=(5, 10), b=(7, 10)).assign(w=[1, 3] * 10)
-    (result,) = record(frame, [disparity(weight_column=weight_column)]).results
-    assert exhibit(result).columns.keys() & {"Favorable", "Rate", "Weighted rate"} == headings
 
 
 @pytest.mark.parametrize(

@@ -36,8 +36,10 @@ def test_no_value_is_given_that_would_need_the_weights(cli):
     assert after_reweighing(cli, check) is None
 
 
-@pytest.mark.parametrize(("weights", "heading"), [(None, "Rate"), ("w", "Weighted rate")])
-def test_a_rate_that_the_counts_do_not_give_is_called_weighted(weights, heading):
+@pytest.mark.parametrize(
+    ("weights", "headings"), [(None, ["Favorable", "Rate"]), ("w", ["Weighted rate"])]
+)
+def test_a_rate_that_the_counts_do_not_give_is_called_weighted_and_has_no_count(weights, headings):
     rows = UNFAIR.assign(w=UNFAIR.y + 1)
     (result,) = gxf.check(rows, [disparity(weight_column=weights)]).results
-    assert list(exhibit(result).columns)[:3] == ["Rows", "Favorable", heading]
+    assert list(exhibit(result).columns) == ["Rows", *headings, "95% interval", "Compared"]
