@@ -205,8 +205,8 @@ def _differences(issued: Any, made: Any, is_exact: bool, path: str = "") -> Iter
     if not is_exact and path.endswith(".tables") and isinstance(issued, list):
         made = made[: len(issued)]  # later releases add their tables after the earlier ones
     if not is_exact and (before := _by_name(issued)) and (now := _by_name(made)):
-        for name in filter(now.get, before):
-            yield from _differences(before[name], now[name], is_exact, f"{path}[{name}]")
+        for place, name in enumerate(before):
+            yield from _differences(before[name], now.get(name, {}), is_exact, f"{path}[{place}]")
     elif isinstance(issued, dict) and isinstance(made, dict):
         for key in made | issued:
             if key in issued and key in made and (is_exact or key not in _OF_THE_COVER):

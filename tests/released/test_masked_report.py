@@ -36,7 +36,7 @@ def test_a_figure_that_was_changed_in_it_is_found(cli, drops_a_row):
         rows.remove(min(rows, key=lambda row: row["size"]))
     Path("report.json").write_text(json.dumps(report))
     result = cli("verify", "fairness.yml", "--report", "report.json")
-    assert (result.exit_code, f"[{largest['name']}].favorable" in result.output) == (1, True)
+    assert (result.exit_code, f"[{rows.index(largest)}].favorable" in result.output) == (1, True)
 
 
 def test_a_condition_for_pandas_reads_as_it_was_written_and_keeps_its_series(cli):
