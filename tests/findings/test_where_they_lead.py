@@ -86,8 +86,11 @@ def test_a_message_tells_a_gap_in_a_rare_outcome_without_its_rounded_rates():
 
 @pytest.mark.parametrize("settings", [{}, {"report": "report.html"}])
 def test_the_next_step_is_a_command_that_works(cli, settings):
-    three = pd.DataFrame({"g": ["a", "b"] * 300, "y": [*"xyxzxx"] * 100})
-    cli.configure(three, favorable_outcome=None, history="records", **settings)
+    ratio = {"type": "expect_differential_fairness_to_be_below", "threshold": 0.1}
+    three = pd.DataFrame({"g": ["a", "b"] * 300, "y": [*"xyxzxxyzzy"] * 60})
+    cli.configure(
+        three, favorable_outcome=None, expectations=[ratio], history="records", **settings
+    )
     failed = cli("check", "fairness.yml")
     assert failed.exit_code == 1
     assert ("Next: gx-fairness report" in failed.stdout) == bool(settings)
