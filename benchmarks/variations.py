@@ -77,11 +77,16 @@ def addresses(folder, rows):
     return [job(path, rows) for path in paths]
 
 
-def variations(folder, rows):
-    """Returns each variation and its plain case, which imports GX if the variation does."""
+def variations(folder, persons, times):
+    """Returns each variation and its plain case, which imports GX if the variation does.
+
+    Each person has so many rows, and one in the joined table.
+    """
+    numbered_persons = persons.assign(id=numbered(len(persons), "A-"))
+    saved(numbered_persons[["id", "race", "sex"]][::-1], folder / "people.csv")
+    rows = pd.concat([numbered_persons] * times, ignore_index=True)
+    decisions, rows = saved(rows[["id", "y"]], folder / "decisions.csv"), rows.drop(columns="id")
     plain, with_ids = saved(rows, folder / "plain.csv"), rows.assign(id=numbered(len(rows), "A-"))
-    decisions = saved(with_ids[["id", "y"]], folder / "decisions.csv")
-    saved(with_ids[["id", "race", "sex"]][::-1], folder / "people.csv")
     joined = {"path": decisions.name, "join": {"path": "people.csv", "keys": "id"}}
     ids, check = saved(with_ids, folder / "ids.csv"), job(plain, rows)
     repair = partial(job, judged=rows, name="run", remediate={"output": "repaired.csv"})
@@ -115,25 +120,26 @@ def notes(folder, rows):
 
 
 def measure(folder, millions):
-    rows, more = people(millions * 1_000_000), people(3 * millions * 1_000_000)
+    rows = people(millions * 1_000_000)
     print("| Work | Variation | Plain case | Ratio | Target |\n|---|---|---|---|---|")
     one_day, every_day = window(folder, rows)
     report(f"One day of {millions}M timestamps", *medians(one_day, every_day, repeats=3), "≤ 2")
     report("The same, peak memory", PEAKS[one_day], PEAKS[every_day], "≤ 100 MB more", "MB")
     seconds = medians(*addresses(folder, rows), repeats=3)
     report(f"{ADDRESS_ROWS:,} addresses of two lines", *seconds, "≤ 2")
-    smaller = variations(folder, rows)
+    smaller = variations(folder, rows, 1)
     for work, pair in smaller.items():
         report(f"{work}, {millions}M rows", *medians(*pair, repeats=3), "≤ 3")
-    ours, *bare = medians(*notes(folder, more), repeats=3)
+    ours, *bare = medians(*notes(folder, people(3 * len(rows))), repeats=3)
     for threads, seconds in zip(("one thread", "all cores"), bare, strict=True):
         report(f"{3 * millions}M rows with notes, and Arrow on {threads}", ours, seconds, "≤ 3")
+    joined, whole = (PEAKS[each] for each in smaller["A join"])
+    report(f"Peak memory of a join with {millions}M keys", joined, whole, "", "MB")
     print(f"\n| Peak memory | {3 * millions}M rows | {millions}M rows | Ratio | Target |")
     print("|---|---|---|---|---|")
-    for work, (larger, _) in variations(folder, more).items():
+    for work, (larger, _) in variations(folder, rows, 3).items():
         larger()
-        target = "flat but for the keys" if work == "A join" else "flat"
-        report(work, PEAKS[larger], PEAKS[smaller[work][0]], target, "MB")
+        report(work, PEAKS[larger], PEAKS[smaller[work][0]], "flat", "MB")
 
 
 def main():

@@ -1,5 +1,7 @@
 """The way from GX's batches to their rows, and from frames to GX's engines."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from great_expectations import execution_engine as gx
@@ -29,3 +31,14 @@ def engine_with(frame: Any, spark: Any = None) -> Engine:
     engine = gx.SparkDFExecutionEngine(**options) if spark else gx.PandasExecutionEngine()
     engine.load_batch_data("gx_fairness", frame)
     return engine
+
+
+@contextmanager
+def lent(frame: Any) -> Iterator[Engine]:
+    """Yield an engine with this frame. It refers to itself, and so would hold the rows for long."""
+    engine = engine_with(frame)
+    try:
+        yield engine
+    finally:
+        engine.batch_manager.batch_data_cache.clear()
+        engine._metric_cache.clear()

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -112,9 +112,9 @@ class LocalSource(Source):
             yield number, Change(lowered={column: lowered})
 
     def gx_engine(self) -> AbstractContextManager[Any]:
-        from gx_fairness.gx_compat.batches import engine_with
+        from gx_fairness.gx_compat.batches import lent
 
-        return nullcontext(engine_with(self.loaded.frame.to_pandas()))
+        return lent(self.loaded.frame.to_pandas())
 
 
 def at(batches: Iterable[Array], rows: Array) -> Array:

@@ -57,8 +57,9 @@ class LocalViews(Views):
         return joined, source.derived(enumerate(map(Change, strays)))
 
     def repeated_keys(self, source: LocalSource, join: Join) -> int:
-        counts = _other_keys(source, join).drop_null().value_counts().field("counts")
-        return int((np.asarray(counts) > 1).sum())
+        keys = _other_keys(source, join).drop_null()
+        firsts = np.asarray(pc.index_in(keys, keys))
+        return len(np.unique(firsts[firsts != np.arange(len(keys))]))
 
     def without(self, source: LocalSource, columns: Sequence[str]) -> LocalSource:
         return source.without(columns)
