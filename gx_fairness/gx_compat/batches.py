@@ -41,4 +41,4 @@ def lent(frame: Any) -> Iterator[Engine]:
         yield engine
     finally:
         engine.batch_manager.batch_data_cache.clear()
-        engine._metric_cache.clear()
+        engine._metric_cache = {}
