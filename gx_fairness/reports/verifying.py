@@ -158,7 +158,8 @@ def _verify(
     document = template.build(Recent([], then, damaged, unrecorded, span, day), declared, below)
     if kept:
         document.content["issue"] = kept["issue"]
-    limits = [] if is_ours else [f"Another release wrote {path}, so its wording was not compared."]
+    shared = "the figures that both show were compared, but not its wording or its list of rows"
+    limits = [] if is_ours else [f"Another release wrote {path}, so {shared}."]
     where = None
     if is_json:
         where = next(_differences(issued, json.loads(json.dumps(document.content)), is_ours), None)

@@ -115,7 +115,7 @@ def test_a_printed_digest_stands_in_for_a_pdf(cli, records):
 def test_a_report_of_an_earlier_release_is_compared_by_its_figures(cli, folder, report):
     shutil.copytree(RELEASED / folder, "history")
     result = cli("verify", "history", "--report", RELEASED / report)
-    assert (result.exit_code, "its wording was not compared" in result.stdout) == (0, True)
+    assert (result.exit_code, "but not its wording" in result.stdout) == (0, True)
     content = json.loads((RELEASED / report).read_text())
     content["datasets"][0]["rows"] += 1
     Path("edited.json").write_text(json.dumps(content))
