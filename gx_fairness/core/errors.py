@@ -116,6 +116,19 @@ class UnmeasurableError(DataError):
     """The data was counted, but the counts do not allow a verdict."""
 
 
+@contextmanager
+def passing_over_faults() -> Iterator[None]:
+    """Suppress a fault of the data. One of the machine, such as a lack of memory, is raised."""
+    try:
+        yield
+    except DataError as error:
+        cause = error.__cause__
+        while cause:
+            if isinstance(cause, MemoryError) or (isinstance(cause, OSError) and cause.errno):
+                raise
+            cause = cause.__cause__
+
+
 def listing(items: Iterable[object], most: int = 12, separator: str = ", ") -> str:
     """Join items for a message, and cut a long list short.
 

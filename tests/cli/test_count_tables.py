@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import gx_fairness as gxf
+from gx_fairness.storage.reading.text import CsvFile
 from tests.cli.conftest import FAIR, PSI
 from tests.support import define, quiet
 
@@ -174,3 +175,19 @@ def test_the_action_writes_the_lowered_counts(tmp_path):
     checkpoint = gx.Checkpoint(name="gate", validation_definitions=[definition], actions=[action])
     (repair,) = gxf.remediations(context.checkpoints.add(checkpoint).run())
     assert_fair(pd.read_csv(tmp_path / "fair.csv"), repair.rows_kept)
+
+
+@pytest.mark.parametrize("fault", [MemoryError(), OSError(28, "No space left on device")])
+def test_a_fault_of_the_machine_does_not_hide_the_column(cli, monkeypatch, fault):
+    read = CsvFile._read
+
+    def all_but_the_counts(file, places):
+        if file.names.index("Freq") in places:
+            raise fault
+        return read(file, places)
+
+    monkeypatch.setattr(CsvFile, "_read", all_but_the_counts)
+    cli.configure(BERKELEY, **KEYS)
+    code, found = cli.json()
+    assert code == 2
+    assert "Cannot read data.csv" in found["results"][0]["details"]["summary"]
