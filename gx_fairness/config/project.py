@@ -188,6 +188,10 @@ def _import(layer: Layer) -> Iterator[str]:
             importlib.import_module(module)
         except ImportError as error:
             yield f"imports: {error}."
+        except SystemExit as stop:  # its code would pass for the gate's
+            if isinstance(stop.code, int) and stop.code > 128:  # a signal's
+                raise
+            yield f"imports: {module!r} ends the program when it is imported."
 
 
 def _unused_bins(bins: Any, suite: Suite) -> Iterator[str]:

@@ -289,3 +289,11 @@ def test_running_out_of_memory_is_told_in_plain_words(cli, monkeypatch, place):
     assert done.exit_code == 2
     assert "The machine ran out of memory." in done.output
     assert "MemoryError" not in done.output
+
+
+def test_an_imported_module_that_ends_the_program_does_not_pass_the_gate(cli):
+    Path("a_script_that_exits.py").write_text("raise SystemExit(0)")
+    cli.configure(imports=["a_script_that_exits"])
+    done = cli("check", "fairness.yml")
+    assert done.exit_code == 2
+    assert "'a_script_that_exits' ends the program" in done.output
