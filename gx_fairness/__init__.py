@@ -10,8 +10,15 @@ from importlib.metadata import version
 import lazy_loader
 import wrapt
 
+from gx_fairness.core.importing import wait_for_gx as _wait_for_gx
+
 __version__ = version("gx_fairness")
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+_imported, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+_WITHOUT_GX = {
+    *("ConfigError", "DataError", "FairnessError", "UnmeasurableError", "Measurement", "Repair"),
+    *("Run", "backfill", "check", "explain_gap", "measure", "proxies", "run", "scan"),
+}
 
 # Importing a module registers the classes in it. `loading` guards what GX stores and reads.
 _ADAPTER = [
@@ -25,6 +32,12 @@ _ADAPTER = [
     "actions.record",
     "actions.notify",
 ]
+
+
+def __getattr__(name: str) -> object:
+    if name in __all__ and name not in _WITHOUT_GX:
+        _wait_for_gx()
+    return _imported(name)
 
 
 @wrapt.when_imported("great_expectations")

@@ -99,3 +99,32 @@ def test_a_collector_that_the_program_has_stopped_stays_so():
         assert not gc.isenabled()
     finally:
         gc.enable()
+
+
+TWO_THREADS = """
+import sys, time
+from concurrent.futures import ThreadPoolExecutor
+import gx_fairness
+
+def meanwhile():
+    while "great_expectations" not in sys.modules:
+        time.sleep(0.001)
+    return gx_fairness.ExpectAucGapToBeBelow
+
+with ThreadPoolExecutor(1) as pool:
+    other = pool.submit(meanwhile)
+    import great_expectations
+    other.result()
+"""
+
+
+@pytest.mark.slow
+def test_a_thread_may_use_the_package_while_another_imports_gx():
+    subprocess.run([sys.executable, "-c", TWO_THREADS], check=True)
+
+
+def test_a_command_that_cannot_be_imported_does_not_look_like_a_failed_gate():
+    program = "import sys; sys.modules['numpy'] = None\n"
+    program += "from gx_fairness.cli.app import main; main()"
+    done = subprocess.run([sys.executable, "-c", program, "check", "x.yml"], capture_output=True)
+    assert (done.returncode, b"numpy" in done.stderr) == (2, True)

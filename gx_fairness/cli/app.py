@@ -6,6 +6,7 @@ import logging
 import os
 import signal
 import sys
+import traceback
 import warnings
 from importlib import import_module
 from typing import Annotated, Any
@@ -106,5 +107,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app()
+    except Exception:  # as when a command cannot be imported. Python's own 1 means a failed gate.
+        traceback.print_exc()
+        sys.exit(2)
     finally:
         gc.freeze()  # or the last collection would walk every module

@@ -5,6 +5,7 @@ from typing import Any
 
 from gx_fairness.config.model import Config
 from gx_fairness.core.errors import ConfigError, UnmeasurableError
+from gx_fairness.core.importing import wait_for_gx
 from gx_fairness.definitions.item import Suite
 from gx_fairness.engines.frames.local import LocalSource
 from gx_fairness.engines.source import Source
@@ -16,6 +17,7 @@ from gx_fairness.solvers.options import RepairOptions
 
 def order_by_boundary(source: Source, suite: Suite, config: Config) -> None:
     """Make a repair of the source remove the least clear cases first."""
+    wait_for_gx()
     from gx_fairness.models import boundary_distance
 
     assert config.remediate is not None
@@ -25,6 +27,7 @@ def order_by_boundary(source: Source, suite: Suite, config: Config) -> None:
 
 
 def model_reweigher(config: Config) -> Repairer:
+    wait_for_gx()
     from gx_fairness.models.reweighing import Trainer
 
     assert config.evaluate is not None
@@ -40,6 +43,7 @@ def model_reweigher(config: Config) -> Repairer:
 
 def evaluate_models(source: Source, suite: Suite, config: Config, fail_on: str) -> dict[str, Any]:
     """The evaluation for the run record. If no split can be repaired, it has only a note."""
+    wait_for_gx()
     from gx_fairness.models import evaluate_repair
 
     settings, remediate = config.evaluate, config.remediate
