@@ -34,9 +34,8 @@ def validate(
 ) -> list[ExpectationValidationResult]:
     """Return a result for each of these configurations, which have distinct IDs."""
     parts = [source]
-    # A condition may compare a row with all the others.
-    if all(e.type in _ROW_WISE and not e.kwargs.get("row_condition") for e in configurations):
-        parts = [*source.parts()] if isinstance(source, StreamSource) else parts
+    if isinstance(source, StreamSource) and all(_is_row_wise(e, source) for e in configurations):
+        parts = [*source.parts()]
     found: dict[str | None, list[ExpectationValidationResult]] = {}
     while parts:  # a part holds its rows for as long as it lives
         with parts.pop(0).gx_engine() as engine:
@@ -45,6 +44,16 @@ def validate(
                     outcome
                 )
     return [_added_up(found[each.id], each) for each in configurations]
+
+
+def _is_row_wise(configuration: ExpectationConfiguration, source: StreamSource) -> bool:
+    name, column = configuration.type, configuration.kwargs.get("column", "")
+    # A condition may compare a row with all the others.
+    if name not in _ROW_WISE or configuration.kwargs.get("row_condition"):
+        return False
+    # pandas prints each time with as many digits as the finest one of the column needs.
+    is_printed = "regex" in name or "lengths" in name
+    return not (is_printed and column in source.schema() and source.dtype(column).kind in "mM")
 
 
 def _added_up(

@@ -149,3 +149,18 @@ def test_values_are_unique_only_if_they_are_so_in_all_batches():
     unique = {"type": "expect_column_values_to_be_unique", "column": "id"}
     with small_batches(300):
         assert run("data.csv", expectations=[unique]).exit_code == 1
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        {"type": "expect_column_values_to_not_match_regex", "regex": ":"},
+        {"type": "expect_column_value_lengths_to_equal", "value": 10},
+    ],
+)
+def test_times_are_printed_alike_in_all_batches(check):
+    rows = UNFAIR.assign(at=pd.to_datetime(["2026-01-01 00:00"] * 199 + ["2026-01-01 10:00"]))
+    rows.to_parquet("data.parquet")
+    suite = [check | {"column": "at", "mostly": 0.5}]
+    with small_batches():
+        assert [run(e, expectations=suite).exit_code for e in (rows, "data.parquet")] == [1, 1]
