@@ -112,6 +112,10 @@ class TooManyCellsError(DataError):
     """A grouping is too fine to be counted."""
 
 
+class OutageError(DataError):
+    """The database failed for a reason that says nothing about the data."""
+
+
 class UnmeasurableError(DataError):
     """The data was counted, but the counts do not allow a verdict."""
 
@@ -121,6 +125,8 @@ def passing_over_faults() -> Iterator[None]:
     """Suppress a fault of the data. One of the machine, such as a lack of memory, is raised."""
     try:
         yield
+    except OutageError:
+        raise
     except DataError as error:
         cause = error.__cause__
         while cause:

@@ -183,3 +183,19 @@ def test_a_table_of_counts_is_not_taken_for_people(engine):
     unstated, stated = engine.results(engine.load(BERKELEY.drop(index=7)), suite)
     assert (unstated.verdict, stated.verdict) == ("unmeasurable", "pass")
     assert "`count_column: 'n'`" in unstated.summary
+
+
+def test_a_time_limit_in_the_search_for_counts_gives_no_pass(postgresql):
+    """Only a query that reads `n` is slow, and as one row a person these rows have no gap."""
+    postgresql.execute(
+        "CREATE FUNCTION slowly(n int) RETURNS int STABLE LANGUAGE plpgsql "
+        "AS 'BEGIN PERFORM pg_sleep(5); RETURN n; END'"
+    )
+    cells = "('a', 1, 90), ('a', 0, 10), ('b', 1, 20), ('b', 0, 80)"
+    query = f"SELECT g, y, slowly(n) AS n FROM (VALUES {cells}) AS cells (g, y, n)"
+    options = f"-csearch_path={postgresql.schema} -cstatement_timeout=500"
+    url = postgresql.engine.url.update_query_dict({"options": options})
+    data = {"url": url.render_as_string(hide_password=False), "query": query}
+    gap = {"type": "expect_intersectional_disparity_to_be_below", "threshold": 0.1}
+    run = gxf.run({"data": data, **FIELDS, "expectations": [gap]})
+    assert (run.exit_code, "statement timeout" in run.summary) == (2, True)
