@@ -4,7 +4,7 @@ export GX_ANALYTICS_ENABLED := false
 # uv installs no bytecode, so each process that a test starts would compile every import again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: docs demo test quick lint bench test-oldest test-package test-warehouses test-integrations spark-client trino mysql airflow dagster
+.PHONY: docs demo test quick test-long lint bench test-oldest test-package test-warehouses test-integrations spark-client trino mysql airflow dagster
 
 # The groups and their order are made in tests/conftest.py.
 PYTEST := pytest -n 2 --dist loadgroup --no-loadscope-reorder
@@ -17,6 +17,9 @@ test: .venv/dev
 
 quick: .venv/dev
 	$(BIN)/$(PYTEST) -m "not (server or slow or trino or warehouses or integrations)"
+
+test-long: .venv/dev
+	$(BIN)/$(PYTEST) -m long
 
 docs: .venv/docs
 	$(BIN)/mkdocs build

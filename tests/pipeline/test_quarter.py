@@ -105,7 +105,7 @@ class Scheduler:
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("place", ["folder", "s3_endpoint"])
+@pytest.mark.parametrize("place", ["folder", pytest.param("s3_endpoint", marks=pytest.mark.long)])
 def test_a_quarter_of_mishaps_ends_as_one_clean_backfill(
     request, tmp_path, monkeypatch, hook, place
 ):

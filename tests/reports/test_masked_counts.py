@@ -112,7 +112,9 @@ def test_a_subgroup_that_is_small_in_a_table_of_sizes_keeps_its_outcomes():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("start", range(0, 100, 25))
+@pytest.mark.parametrize(
+    "start", [0, *(pytest.param(n, marks=pytest.mark.long) for n in (25, 50, 75))]
+)
 def test_1000_random_reports_give_no_small_subgroup_back(start):
     found = [case for seed in range(start, start + 25) for case in cases(seed)]
     small, recovered = read(found)
