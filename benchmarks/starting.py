@@ -24,7 +24,7 @@ def main():
 
         def check():
             result, peak = command("check", path, history="records")
-            assert result["exit_code"] == 1
+            assert not result["results"][0]["success"]
             peaks.append(peak)
 
         def cli(*arguments):

@@ -126,7 +126,10 @@ def flags():
 
 
 def fields_of_checks():
-    return {field for kind in known_kinds().values() for field in defaults_of(kind)}
+    # Other tests add kinds of their own.
+    public = {name.lower() for name in gx_fairness.__all__}
+    ours = (kind for name, kind in known_kinds().items() if name.replace("_", "") in public)
+    return {field for kind in ours for field in defaults_of(kind)}
 
 
 def keys_of_a_record():
