@@ -28,18 +28,15 @@ def with_shares(
             first[place] = part
         elif part.kind == "shares":
             numbers = {name: _probability(data, name) for name in part.reads}
-            are_blank = (data.is_null(data.number(name)) for name in part.reads)
             first.update(numbers.items())
             first[part.reads] = reduce(operator.add, numbers.values(), data.constant(_NEGLIGIBLE))
-            first["blank", part.reads] = data.case([(reduce(operator.and_, are_blank), 1)], 0)
     rows = data.computed(list(first.values()), where)
     known, second = dict(zip(first, rows.parts, strict=True)), []
     for place, part in enumerate(parts):
         if not isinstance(part, Key):
             second.append(known[place])
         elif part.kind == "shares":
-            shares, is_blank = [known[name] for name in part.reads], known["blank", part.reads] == 1
-            second.append(_state(rows, shares, known[part.reads], is_blank))
+            second.append(_state(rows, [known[name] for name in part.reads], known[part.reads]))
         else:  # nothing guards it, as the state sets unusable rows apart
             share = known[part.column] + rows.constant(_NEGLIGIBLE)
             total = rows.as_float(known[part.reads])  # or SQLAlchemy would make it a decimal
@@ -53,13 +50,12 @@ def _probability(data: "PushedColumns", column: str) -> Expression:
     return data.as_float(data.label(column)) if is_plain else data.number(column)
 
 
-def _state(
-    rows: "PushedColumns", shares: Sequence[Expression], total: Expression, is_blank: Expression
-) -> Expression:
+def _state(rows: "PushedColumns", shares: Sequence[Expression], total: Expression) -> Expression:
     """Return 0 for usable shares, a faulty one's number, -1 for a faulty total, or null."""
     zero, most, low, high = (rows.constant(float(n)) for n in (0, *share_limits(len(shares))))
     # Most rows end at this test, which takes half the comparisons.
     are_plain = reduce(operator.and_, (share >= zero for share in shares), total.between(low, most))
+    is_blank = reduce(operator.and_, (rows.is_null(rows.without_nan(share)) for share in shares))
     faults = [
         (rows.is_null(share) | ~share.between(zero, most), number)
         for number, share in enumerate(shares, 1)

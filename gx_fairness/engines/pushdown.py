@@ -68,6 +68,9 @@ class PushedColumns(RemoteColumns):
     def as_float(self, number: Expression) -> Expression: ...
 
     @abstractmethod
+    def without_nan(self, number: Expression) -> Expression: ...
+
+    @abstractmethod
     def is_whole(self, number: Expression) -> Expression: ...
 
     @abstractmethod

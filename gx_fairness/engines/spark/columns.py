@@ -190,6 +190,9 @@ class SparkColumns(PushedColumns):
     def as_float(self, number: Expression) -> Expression:
         return number.cast("double")
 
+    def without_nan(self, number: Expression) -> Expression:
+        return F.when(~F.isnan(number), number)
+
     def over(self, merge: str, term: Expression, alike: Sequence[Expression]) -> Expression:
         return getattr(F, merge)(term).over(Window.partitionBy(*alike))
 

@@ -279,6 +279,9 @@ class SqlColumns(PushedColumns):
     def as_float(self, number: Expression) -> Expression:
         return sa.cast(number, sa.Double)
 
+    def without_nan(self, number: Expression) -> Expression:
+        return self.flavor.without_nan(number)
+
     def over(self, merge: str, term: Expression, alike: Sequence[Expression]) -> Expression:
         return sa.over(getattr(sa.func, merge)(term), list(alike))
 
