@@ -52,6 +52,7 @@ def main():
         times = medians(
             lambda: gate(url, "large", protected_columns=["race"], protected_probabilities=groups),
             lambda: connection.exec_driver_sql(bare).all(),
+            repeats=21,  # single turns vary by a tenth
         )
         report("six probabilities against the query of their sums, 10M rows", *times, "≤ 1.3")
 
