@@ -151,8 +151,8 @@ class SqlColumns(PushedColumns):
         rows = self._select([*keys, *(term for _, term in totals)], where).subquery()
         by, terms = list(rows.c)[: len(keys)], list(rows.c)[len(keys) :]
         merged = (getattr(sa.func, total[0])(t) for total, t in zip(totals, terms, strict=True))
-        query = sa.select(*by, sa.func.count(), *merged).group_by(*by).limit(limit)
-        return self.database.fetch(query)
+        query = sa.select(*by, sa.func.count(), *merged).group_by(*by)
+        return self.database.fetch(self.flavor.limited(query, limit))
 
     def computed(self, parts: Sequence[Expression], where: Expression | None) -> "SqlColumns":
         query, rows = self._select(parts, where), copy.copy(self)

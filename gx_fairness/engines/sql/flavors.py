@@ -107,6 +107,10 @@ class Flavor:
     def begin(self, connection: sa.Connection) -> None:
         """Prepare a new connection for replacing a table."""
 
+    def limited(self, query: Any, most: int) -> Any:
+        """Return a query for at most so many of another's rows."""
+        return query.limit(most)
+
     def constant(self, value: Any) -> Expression:
         return sa.literal(value)
 
@@ -218,6 +222,11 @@ class PostgreSql(_Typed):
         self._collations_merge = bool(connection.scalar(merging))
         query = sa.text("SELECT format_type(code, NULL) FROM unnest(CAST(:codes AS oid[])) AS code")
         return list(connection.scalars(query, {"codes": list(codes)}))
+
+    def limited(self, query: Any, most: int) -> Any:
+        # Under LIMIT, the parallel workers start only once the whole query has been compiled.
+        *columns, number = query.add_columns(sa.func.row_number().over()).subquery().c
+        return sa.select(*columns).where(number <= most)
 
     def begin(self, connection: sa.Connection) -> None:
         limit = sa.func.set_config("lock_timeout", f"{LOCK_SECONDS}s", True)
