@@ -245,7 +245,8 @@ class PushedColumns(RemoteColumns):
             for factor in _factors(each):
                 if factor not in terms:
                     terms[factor] = self._factor(*factor)
-        terms.update((("stray", name), text) for name, text in self._strays(grouping).items())
+        strays = {("stray", name): text for name, text in self._strays(grouping).items()}
+        terms.update(strays.items())
         if people is not None:
             terms[_PEOPLE] = people
         rows, parts = self, [*keys, *terms.values()]
@@ -258,7 +259,7 @@ class PushedColumns(RemoteColumns):
         places = {term: place for place, term in enumerate(terms, len(keys))}
         totals = [("sum", parts[places[_PEOPLE]])] if _PEOPLE in places else []
         totals += [(each.merge, rows._summand(each, parts, places)) for each in grouping.aggregates]
-        totals += [("max", parts[places["stray", name]]) for name in self._strays(grouping)]
+        totals += [("max", parts[places[stray]]) for stray in strays]
         # One more than may be, so that an ID column is refused without fetching it.
         return rows.group(parts[: len(keys)], totals, where, most + 1)
 

@@ -146,7 +146,7 @@ class SparkColumns(PushedColumns):
     def value(self, column: str) -> Expression:
         label = self.label(column)
         if self.type(column) == "float":
-            return F.when(~F.isnan(label), label.cast("double"))
+            return self.without_nan(self.as_float(label))
         return label.cast("long") if self.type(column) == "integer" else label
 
     def number(self, column: str) -> Expression:
