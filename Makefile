@@ -71,7 +71,7 @@ test-warehouses: .venv/dev
 # The test of Spark Connect, from the client that comes without Java and py4j.
 spark-client: .venv/dev
 	$(BIN)/uv venv -q --clear -p $(BIN)/python .venv-spark-client
-	$(BIN)/uv pip install -q -p .venv-spark-client -e ".[test]" \
+	$(BIN)/uv pip install -q -p .venv-spark-client -e ".[sql,test]" \
 		pyspark-client==$$($(BIN)/python -c "import pyspark; print(pyspark.__version__[:3])").*
 	GX_FAIRNESS_SPARK_CLIENT=$(CURDIR)/.venv-spark-client/bin/python \
 		$(BIN)/pytest -k spark_connect tests/engines/test_spark.py

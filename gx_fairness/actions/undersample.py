@@ -17,7 +17,7 @@ from gx_fairness.actions.state import state_of
 from gx_fairness.actions.validations import Validation
 from gx_fairness.core.counts import DEFAULT_WEIGHT_COLUMN
 from gx_fairness.core.errors import ConfigError, DataError, FairnessError, public_text
-from gx_fairness.engines.source import Outlet
+from gx_fairness.engines.frames.local import LocalSource
 from gx_fairness.expectations.rendering import REPAIR_KEY
 from gx_fairness.gx_compat.checkpoints import annotate_stored
 from gx_fairness.repair import manifest
@@ -164,12 +164,13 @@ class UndersampleAction(ValidationAction):
         if gate_status(validation.results, self.fail_on) == "failed":
             _require_training_data(run, validation)
         source = validation.source
-        if table is not None and not isinstance(source, Outlet):
+        if table is not None and isinstance(source, LocalSource):
             raise ConfigError("output_table needs a batch in a database or on Spark.")
         options = _options(dict(self))
         settings = RepairSettings(self.method, options, self.weight_column, self.key_columns)
-        original = _cells_as_typed(validation) if path else None
-        delivery = Delivery(source, validation.suite, settings, table, path, keys, original)
+        if path and isinstance(source, LocalSource) and (typed := _cells_as_typed(validation)):
+            source.original = typed
+        delivery = Delivery(source, validation.suite, settings, table, path, keys)
         has_waivers = any(day_of(run) <= waiver.until for waiver in waivers_in(run))
         return delivery.run_with_waivers(validation.results, has_waivers)
 

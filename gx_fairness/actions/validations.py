@@ -17,7 +17,7 @@ from gx_fairness.core.period_units import after
 from gx_fairness.core.periods import Period
 from gx_fairness.definitions.definition import Definition
 from gx_fairness.definitions.item import Item, evaluate
-from gx_fairness.engines.source import Source
+from gx_fairness.engines.source import RowSource
 from gx_fairness.expectations.base import META_KEY, has_changed, source_of_batch
 from gx_fairness.expectations.suites import in_suite_order, item_of, result_of_gx
 from gx_fairness.gx_compat.assets import read_with_options
@@ -114,7 +114,7 @@ class Validation:
         return next((OF_COUNTS + each for each in map(_digest, self.outcomes) if each), None)
 
     @cached_property
-    def source(self) -> Source:
+    def source(self) -> RowSource:
         """The rows that were validated. Raises if they are no longer to be had."""
         source = self._read_again()
         for item, outcome in zip(self.suite, self.outcomes, strict=True):
@@ -123,7 +123,7 @@ class Validation:
                 raise DataError(f"The data of {self.name!r} has changed since it was validated.")
         return source
 
-    def _read_again(self) -> Source:
+    def _read_again(self) -> RowSource:
         if self.asset.type == "dataframe":
             # GX keeps the frame under a key that ignores the data, so `source` compares counts.
             return source_of_batch(validated_batch(self.definition, self.result.batch_id))

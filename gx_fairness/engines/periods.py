@@ -4,7 +4,7 @@ import datetime as dt
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -12,10 +12,11 @@ from gx_fairness.core.calendar import Calendar
 from gx_fairness.core.columns import Columns
 from gx_fairness.core.counts import Array, Counts, Grouping
 from gx_fairness.core.errors import DataError
-from gx_fairness.engines.choice import views_of
 from gx_fairness.engines.frames.local import LocalSource
-from gx_fairness.engines.pushdown import PushedColumns, Row
-from gx_fairness.engines.source import Source
+from gx_fairness.engines.source import RowSource, Source
+
+if TYPE_CHECKING:
+    from gx_fairness.engines.sql.counting import CountingColumns
 
 _UNDATED = -1
 
@@ -40,7 +41,7 @@ class Periods:
         remarks: Callable[[int], tuple[str, ...]] = lambda number: (),
     ) -> None:
         self.source, self.calendar, self.edges, self.remarks = source, calendar, edges, remarks
-        self._groups: dict[Grouping, dict[int, list[Row]] | DataError] = {}
+        self._groups: dict[Grouping, dict[int, list[Any]] | DataError] = {}
 
     def __iter__(self) -> Iterator[Source]:
         numbers = range(len(self.edges) - 1)
@@ -78,7 +79,7 @@ class Periods:
         grouping = next(whole, Grouping(()))
         return sum(row[len(grouping.keys) + 1] for row in self.groups(grouping).get(number, []))
 
-    def groups(self, grouping: Grouping) -> dict[int, list[Row]]:
+    def groups(self, grouping: Grouping) -> dict[int, list[Any]]:
         """A failure is kept too, or every period would scan again."""
         if grouping not in self._groups:
             try:
@@ -90,9 +91,8 @@ class Periods:
         return found
 
     @property
-    def columns(self) -> PushedColumns:
-        assert isinstance(self.source.columns, PushedColumns)
-        return self.source.columns
+    def columns(self) -> "CountingColumns":
+        return cast("CountingColumns", self.source.columns)
 
     @cached_property
     def _parts(self) -> tuple[Any, Any]:
@@ -126,15 +126,6 @@ class _RemotePeriod(Source):
     def row_count(self) -> int:
         return self._periods.size(self._number)
 
-    def keep(self, counts: Counts, kept: Array, seed: int) -> Source:
-        return self._view.keep(counts, kept, seed)
-
-    def weigh(self, counts: Counts, factors: Array, column: str) -> Source:
-        return self._view.weigh(counts, factors, column)
-
-    def repeat(self, counts: Counts, added: Array, seed: int) -> Source:
-        return self._view.repeat(counts, added, seed)
-
     def _count(self, grouping: Grouping) -> Counts:
         if any(key.is_fitted for key in grouping.keys):  # no other period would ask for it
             return self._view.count(grouping)
@@ -148,4 +139,4 @@ class _RemotePeriod(Source):
     def _view(self) -> Source:
         periods = self._periods
         rows = periods.calendar.within(*periods.edges[self._number : self._number + 2])
-        return views_of(periods.source).where(periods.source, rows)
+        return cast(RowSource, periods.source).where(rows)

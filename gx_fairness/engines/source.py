@@ -1,14 +1,14 @@
-"""Rows on any engine, as a repair sees them."""
+"""Rows on any engine, as a check and a repair see them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from gx_fairness.core.columns import Columns
+from gx_fairness.core.columns import Columns, Expression
 from gx_fairness.core.conditions import select
 from gx_fairness.core.counts import Array, Counts, Grouping, Untold
 from gx_fairness.core.errors import ConfigError, DataError
@@ -16,10 +16,12 @@ from gx_fairness.measures.inferred import estimated
 
 # The square of this fits in 64 bits.
 _MOST_PEOPLE_IN_A_CELL = 3_000_000_000
+# Marks an output as ours to replace. Outputs of earlier versions carry it, so it cannot change.
+MARK = "Written by gx_fairness, which replaces it on the next run."
 
 
 class Source(ABC):
-    """A source is never changed: `keep`, `weigh` and `repeat` give new ones.
+    """Rows that can be counted.
 
     `remarks` say how its rows were chosen. Every check repeats them. `untold` gives the rows
     that a window left out for want of a date.
@@ -40,36 +42,12 @@ class Source(ABC):
     @abstractmethod
     def columns(self) -> Columns: ...
 
-    @property
-    def local(self) -> "Source | None":
-        """The same rows in this process, unless they stay in a database or on Spark."""
-        return None
-
     @abstractmethod
     def schema(self) -> dict[str, str]:
         """Each column's name and type."""
 
     @abstractmethod
     def row_count(self) -> int: ...
-
-    @abstractmethod
-    def keep(self, counts: Counts, kept: Array, seed: int) -> "Source":
-        """Exactly `kept` rows of each cell of `counts`.
-
-        For one seed, the rows of a smaller plan are among those of a larger one. With a count
-        column every row stays, and the counts are lowered in proportion.
-        """
-
-    @abstractmethod
-    def weigh(self, counts: Counts, factors: Array, column: str) -> "Source":
-        """All rows, with a new `column`: the cell's factor, times the grouping's weight if any."""
-
-    @abstractmethod
-    def repeat(self, counts: Counts, added: Array, seed: int) -> "Source":
-        """All rows, and `added` copies in each cell, which `COPY_COLUMN` marks.
-
-        Within a cell, no row gets two copies more than another.
-        """
 
     @abstractmethod
     def _count(self, grouping: Grouping) -> Counts: ...
@@ -92,15 +70,74 @@ class Source(ABC):
         remarks = select(grouping.where, self.columns).remarks if grouping.where else ()
         return replace(counts, remarks=(*self.remarks, *remarks))
 
-    def for_repair(
-        self, key_columns: Sequence[str] | None, output: "Output | None" = None
-    ) -> "Source":
-        """The same rows, ready to be kept or weighed."""
-        return self
-
     def knowing_counts_of(self, same_rows: "Source") -> "Source":
         self._counts = same_rows._counts
         return self
+
+
+@dataclass(frozen=True)
+class Join:
+    """The columns `taken` from `other`. `keys` maps the data's key columns to those of `other`."""
+
+    other: Any
+    keys: Mapping[str, str]
+    taken: Sequence[str]
+
+
+class RowSource(Source):
+    """A source from which others are derived, and written. It is never changed itself."""
+
+    @abstractmethod
+    def where(self, rows: Expression) -> "RowSource":
+        """The rows for which an expression of the source's columns is true."""
+
+    @abstractmethod
+    def join(self, join: Join) -> tuple["RowSource", "RowSource"]:
+        """Every row once, with nulls where no key matches; and the rows for which none does.
+
+        The other side is on the same engine. An empty key matches nothing.
+        """
+
+    @abstractmethod
+    def repeated_keys(self, join: Join) -> int:
+        """How many keys the other side has more than once."""
+
+    @abstractmethod
+    def keep(self, counts: Counts, kept: Array, seed: int) -> "Source":
+        """Exactly `kept` rows of each cell of `counts`.
+
+        For one seed, the rows of a smaller plan are among those of a larger one. With a count
+        column every row stays, and the counts are lowered in proportion.
+        """
+
+    @abstractmethod
+    def weigh(self, counts: Counts, factors: Array, column: str) -> "Source":
+        """All rows, with a new `column`: the cell's factor, times the grouping's weight if any."""
+
+    @abstractmethod
+    def repeat(self, counts: Counts, added: Array, seed: int) -> "Source":
+        """All rows, and `added` copies in each cell, which `COPY_COLUMN` marks.
+
+        Within a cell, no row gets two copies more than another.
+        """
+
+    def for_repair(
+        self, key_columns: Sequence[str] | None, output: "Output | None" = None
+    ) -> "RowSource":
+        """The same rows, ready to be kept or weighed."""
+        return self
+
+    @abstractmethod
+    def output_at(self, table: str | None, path: str | None) -> "Output":
+        """The table if there is one, else the path. Raises if this engine cannot write there."""
+
+    @abstractmethod
+    def check_keys(self, key_columns: Sequence[str], path: str) -> None:
+        """Raise if the removed keys cannot or must not be written there."""
+
+    @abstractmethod
+    def write_removed_keys(self, kept: Source, key_columns: Sequence[str], path: str) -> None:
+        """Even if no row went, or the file would show those of an earlier run."""
 
 
 class Output(ABC):
@@ -134,22 +171,6 @@ class Output(ABC):
         return ConfigError(f"The input is read from the output {self.name}. Choose another name.")
 
 
-class Outlet(ABC):
-    """The places that one source's repaired rows, and the keys of the others, can be written to."""
-
-    @abstractmethod
-    def output_at(self, table: str | None, path: str | None) -> Output:
-        """The table if there is one, else the path. Raises if this engine cannot write there."""
-
-    @abstractmethod
-    def check_keys(self, key_columns: Sequence[str], path: str) -> None:
-        """Raise if the removed keys cannot or must not be written there."""
-
-    @abstractmethod
-    def write_removed_keys(self, kept: Source, key_columns: Sequence[str], path: str) -> None:
-        """Even if no row went, or the file would show those of an earlier run."""
-
-
 def lowering_offsets(counts: Counts, seed: int) -> list[int]:
     """For each cell, where the even removal of people from its rows begins."""
     if counts.rows.max() > _MOST_PEOPLE_IN_A_CELL:
@@ -170,8 +191,6 @@ def lowered_count(count: Any, running: Any, size: Any, quota: Any, offset: Any) 
 
 
 CHANGED = "The data changed while it was being repaired, or does not read the same way twice."
-
-Spelling = tuple[str, ...]
 
 
 def nested_values(column: str) -> DataError:

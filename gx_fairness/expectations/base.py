@@ -16,7 +16,7 @@ from gx_fairness.core.counts import SUM_TOLERANCE, Countable
 from gx_fairness.core.errors import raising_in_public
 from gx_fairness.definitions.definition import UNSTATED, Definition, checked, row_condition
 from gx_fairness.engines.choice import source_of_frame
-from gx_fairness.engines.source import Source
+from gx_fairness.engines.source import RowSource
 from gx_fairness.expectations.rendering import Rendered, condition_text
 from gx_fairness.gx_compat.batches import frame_of
 from gx_fairness.gx_compat.plugin import depend_on, register_batch_metric
@@ -36,7 +36,7 @@ METRIC_NAME = "table.fairness_source"
 _GX_FIELDS = {*BatchExpectation.__fields__, "row_condition", "condition_parser"}
 
 
-def source_of_batch(data: Any) -> Source:
+def source_of_batch(data: Any) -> RowSource:
     if (frame := frame_of(data)) is not None:
         return source_of_frame(frame)
     from gx_fairness.engines.sql.source import SqlSource

@@ -233,7 +233,7 @@ def _allowing_for_noise(definition: Definition) -> Definition:
 
 
 def _in_memory(job: Job) -> LocalSource:
-    if not isinstance(source := job.source.local, LocalSource):
+    if not isinstance(source := job.source, LocalSource):
         raise ConfigError("reweigh_for_model trains a model, so it needs rows in memory.")
     return source
 

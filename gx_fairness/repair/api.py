@@ -13,8 +13,7 @@ from gx_fairness.core.counts import DEFAULT_WEIGHT_COLUMN
 from gx_fairness.core.errors import ConfigError, UnmeasurableError, require_columns
 from gx_fairness.core.progress import Ticker
 from gx_fairness.engines.choice import source_of_frame
-from gx_fairness.engines.remote import RemoteSource
-from gx_fairness.engines.source import Source
+from gx_fairness.engines.source import RowSource
 from gx_fairness.expectations.suites import SuiteLike, resolve
 from gx_fairness.measures.exact import as_fraction
 from gx_fairness.measures.validation import Ratio, misfits, refuse
@@ -153,12 +152,12 @@ def fairest_subset(frame: Any, expectation: SuiteLike, keep: float, **options: A
 
 def _source(
     frame: Any, removal_order: ArrayLike | None = None, key_columns: Sequence[str] | None = None
-) -> Source:
+) -> RowSource:
     source = source_of_frame(frame, None if removal_order is None else np.asarray(removal_order))
     if isinstance(key_columns, str):
         raise ConfigError(f"key_columns must be a list, such as [{key_columns!r}].")
     require_columns(key_columns or (), source.schema())
-    return source.for_repair(key_columns) if isinstance(source, RemoteSource) else source
+    return source.for_repair(key_columns)
 
 
 def _single(frame: Any, expectation: SuiteLike, options: Mapping[str, Any]) -> Job:

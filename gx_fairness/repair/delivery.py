@@ -6,35 +6,25 @@ from dataclasses import dataclass, replace
 from gx_fairness.core.errors import ConfigError, DataError, column_taken, require_columns
 from gx_fairness.definitions.definition import count_column_of
 from gx_fairness.definitions.item import Suite, evaluate
-from gx_fairness.engines.frames.kinds import for_writing
-from gx_fairness.engines.frames.output import FileOutlet
-from gx_fairness.engines.frames.source import FrameSource
-from gx_fairness.engines.frames.stream import StreamSource
-from gx_fairness.engines.source import CHANGED, Outlet, Output, Source
+from gx_fairness.engines.frames.local import LocalSource
+from gx_fairness.engines.source import CHANGED, Output, RowSource, Source
 from gx_fairness.repair.job import Job
 from gx_fairness.repair.methods import METHODS, Repairer, RepairSettings
 from gx_fairness.repair.result import Repair
 from gx_fairness.results.result import Result, gate_status
 from gx_fairness.storage.atomic import together
-from gx_fairness.storage.original import OriginalRows
 
 
 @dataclass(frozen=True)
 class Delivery:
-    """A repair of a source, and where it goes. With neither `table` nor `path`, nowhere.
+    """A repair of a source, and where it goes. With neither `table` nor `path`, nowhere."""
 
-    `original` has the rows to write in place of the source's own, if these lost their spelling.
-    `outlet` takes the rows of a remote view, which has no places of its own.
-    """
-
-    source: Source
+    source: RowSource
     suite: Suite
     settings: RepairSettings
     table: str | None = None
     path: str | None = None
     removed_keys_path: str | None = None
-    original: OriginalRows | None = None
-    outlet: Outlet | None = None
     repairer: Repairer | None = None
 
     def checked_output(self) -> Output | None:
@@ -46,10 +36,10 @@ class Delivery:
         if self.removed_keys_path:
             if count_column_of(self.suite):
                 raise ConfigError("With count_column no row is removed, so there are no such keys.")
-            self._outlet.check_keys(settings.key_columns or (), self.removed_keys_path)
+            self.source.check_keys(settings.key_columns or (), self.removed_keys_path)
         if self.table is None and self.path is None:
             return None
-        output = self._outlet.output_at(self.table, self.path)
+        output = self.source.output_at(self.table, self.path)
         output.check()
         return output
 
@@ -86,7 +76,7 @@ class Delivery:
 
     def _stored(self, repair: Repair, rows: Source, source: Source, output: Output) -> Source:
         """The rows in the output's draft. A remote source stores what it derives by itself."""
-        is_remote = isinstance(source, Outlet)
+        is_remote = not isinstance(source, LocalSource)
         stored = output.store(rows) if rows is source or not is_remote else rows
         # The input passed a moment ago, but others may write to it. The copy has to pass itself.
         if is_remote and repair.status == "not_needed":
@@ -97,16 +87,4 @@ class Delivery:
 
     def _write_keys(self, rows: Source) -> None:
         if path := self.removed_keys_path:
-            self._outlet.write_removed_keys(rows, self.settings.key_columns or (), path)
-
-    @property
-    def _outlet(self) -> Outlet:
-        source = self.source
-        if isinstance(source, Outlet):
-            return self.outlet or source
-        if isinstance(source, StreamSource):
-            return FileOutlet(source, source.file, count_column_of(self.suite))
-        frame = source.local
-        assert isinstance(frame, FrameSource)
-        original = self.original or OriginalRows(for_writing(frame.input))
-        return FileOutlet(frame, original, count_column_of(self.suite))
+            self.source.write_removed_keys(rows, self.settings.key_columns or (), path)

@@ -11,7 +11,7 @@ from gx_fairness.core.errors import ConfigError, listing
 from gx_fairness.definitions.definition import Definition
 from gx_fairness.definitions.item import Suite, evaluate
 from gx_fairness.definitions.scan import Scan
-from gx_fairness.engines.source import Source
+from gx_fairness.engines.source import RowSource, Source
 from gx_fairness.measures.table import Pinned
 from gx_fairness.repair.result import Repair, Status
 from gx_fairness.results.result import Result, gate_status, titles
@@ -24,7 +24,7 @@ class Job:
 
     def __init__(
         self,
-        source: Source,
+        source: RowSource,
         suite: Suite,
         options: RepairOptions,
         method: str,

@@ -66,7 +66,7 @@ def _outcomes_lost(tables: Sequence[Table], factors: Array) -> dict[str, Any]:
 
 def _shifted_columns(job: Job, factors: Array, new: Source) -> list[dict[str, Any]] | None:
     """None where rows stay in their engine, as each column would take two more scans."""
-    source, counts = job.source.local, job.counts
+    source, counts = job.source, job.counts
     if not isinstance(source, LocalSource):
         return None
     size, people = source.row_count(), counts.grouping.count_column

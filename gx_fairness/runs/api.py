@@ -16,7 +16,7 @@ from gx_fairness.core.errors import ConfigError, listing
 from gx_fairness.core.period_units import Unit
 from gx_fairness.engines.choice import source_of_frame
 from gx_fairness.engines.frames.kinds import as_frame, is_lazy
-from gx_fairness.engines.source import Source
+from gx_fairness.engines.source import RowSource
 from gx_fairness.history.tags import checked_tags
 from gx_fairness.results.result import SEVERITIES, Severity
 from gx_fairness.runs import backfills
@@ -152,7 +152,7 @@ def _given(config: str | os.PathLike[str] | Mapping[str, Any]) -> Path | Mapping
     return config if isinstance(config, Mapping) else Path(config)
 
 
-def _rows(data: Any) -> Source | Path:
+def _rows(data: Any) -> RowSource | Path:
     return (
         locate(data)
         if isinstance(data, str | os.PathLike) or is_remote(data)

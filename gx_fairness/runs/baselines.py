@@ -36,7 +36,7 @@ def with_baseline(entry: Entry, project: Project) -> Item:
             inherited = _INHERITED - data.model_fields_set
             data = data.model_copy(update=config.data.model_dump(include=inherited))
         with open_rows(None, data, folder, required_columns([definition], [])) as rows:
-            return definition.with_baseline_of(rows.view().source)
+            return definition.with_baseline_of(rows.view())
     record = baseline.accepted(config.history, project.name) if config.history else None
     subgroups = record and baseline.subgroups_for(definition, record)
     return definition.with_baseline(subgroups) if subgroups else definition

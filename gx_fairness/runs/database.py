@@ -11,8 +11,8 @@ import sqlalchemy as sa
 
 from gx_fairness.config.model import Data
 from gx_fairness.core.errors import ConfigError, DataError, import_extra
-from gx_fairness.engines.sql.columns import Relation
 from gx_fairness.engines.sql.database import Database, subquery_of
+from gx_fairness.engines.sql.relation import Relation
 from gx_fairness.engines.sql.source import SqlSource
 from gx_fairness.storage.locations import expand
 

@@ -9,11 +9,10 @@ from typing import Any
 from gx_fairness.config.addresses import for_spark
 from gx_fairness.config.model import Data, JoinedData, SparkData
 from gx_fairness.core.errors import ConfigError, DataError, listing, require_columns
-from gx_fairness.engines.choice import is_spark, views_of
+from gx_fairness.engines.choice import is_spark
 from gx_fairness.engines.frames.local import LocalSource
 from gx_fairness.engines.frames.source import FrameSource
-from gx_fairness.engines.source import Source
-from gx_fairness.engines.views import Join
+from gx_fairness.engines.source import Join, RowSource, Source
 from gx_fairness.runs.sources import open_source
 from gx_fairness.storage.files import format_of
 from gx_fairness.storage.lakes.markers import lake_format
@@ -27,7 +26,7 @@ def needs_of_data(needs: RequiredColumns, joins: Sequence[JoinedData]) -> Requir
 
 @contextmanager
 def open_joins(
-    source: Source, data: Data | None, folder: Path, needs: RequiredColumns
+    source: RowSource, data: Data | None, folder: Path, needs: RequiredColumns
 ) -> Iterator[list[Join]]:
     """Open each table in turn. Its keys may be columns that an earlier one has brought."""
     every, joins = (data and data.join) or [], list[Join]()
@@ -35,12 +34,12 @@ def open_joins(
         for place, settings in enumerate(every):
             assert data is not None
             if joins:
-                source = views_of(source).join(source, joins[-1])
+                source = source.join(joins[-1])[0]
             wanted = _with_keys(needs, every[place + 1 :])
             needs_of_other = _needs(wanted, list(settings.pairs.values()))
             other = stack.enter_context(_other_side(source, data, settings, folder, needs_of_other))
             join = Join(other, settings.pairs, _taken(source, other, settings, wanted, needs.named))
-            if repeated := views_of(source).repeated_keys(source, join):
+            if repeated := source.repeated_keys(join):
                 raise DataError(
                     f"The joined {settings.title} has duplicate keys: {repeated:,} value(s) of "
                     f"{listing(map(repr, join.keys.values()))} occur more than once, so rows would "
@@ -115,7 +114,7 @@ def _other_side(
     else:
         from gx_fairness.runs.database import table_in
 
-        yield table_in(source.database, _in_database(settings, data))
+        yield table_in(source.relation.database, _in_database(settings, data))
 
 
 @contextmanager

@@ -17,15 +17,10 @@ from gx_fairness.core.counts import Untold
 from gx_fairness.core.errors import DataError, require_columns
 from gx_fairness.core.open_conditions import is_null
 from gx_fairness.core.periods import Period
-from gx_fairness.engines.choice import views_of
 from gx_fairness.engines.frames.columns import FrameColumns
-from gx_fairness.engines.frames.lazy import LazySource
-from gx_fairness.engines.frames.source import FrameSource
 from gx_fairness.engines.frames.stream import StreamSource
-from gx_fairness.engines.frames.views import LocalViews
 from gx_fairness.engines.periods import Periods, columns_for_periods
-from gx_fairness.engines.source import Outlet, Source
-from gx_fairness.engines.views import Join, JoinedOutlet
+from gx_fairness.engines.source import Join, RowSource, Source
 from gx_fairness.runs.joins import needs_of_data, open_joins, unmatched_remark
 from gx_fairness.runs.sources import Opened, open_source
 from gx_fairness.storage.partitions import Span
@@ -33,56 +28,49 @@ from gx_fairness.storage.reading.base import RequiredColumns
 
 
 @dataclass(frozen=True)
-class View:
-    """`outlet` takes a remote source's repaired rows. `joined` columns are never written."""
-
-    source: Source
-    outlet: Outlet | None = None
-    joined: Sequence[str] = ()
-
-
-@dataclass(frozen=True)
 class Rows:
     """All the data, and the files on this machine that it is read from, if any."""
 
-    source: Source
+    source: RowSource
     files: Sequence[Path]
     window: Window | None
     joins: Sequence[tuple[Join, JoinedData]]
 
-    def view(self, period: Period | None = None) -> View:
+    @property
+    def joined(self) -> list[str]:
+        """The columns that the joins add, which are never written."""
+        return [name for join, _ in self.joins for name in join.taken]
+
+    def view(self, period: Period | None = None) -> RowSource:
         source, remarks, undated = self.source, tuple[str, ...](), 0
-        outlet: Outlet | None = source if isinstance(source, Outlet) else None
         if self.window and period:
-            views, calendar = views_of(source), self.window.calendar(self._timed(source).columns)
+            calendar = self.window.calendar(self._timed(source).columns)
             with self._explaining():
-                undated = views.where(source, calendar.undated()).row_count()
+                undated = source.where(calendar.undated()).row_count()
                 if undated:
                     _require_a_date(self.window, undated, source.row_count())
                 remarks += self.window.remarks(undated)
-                source = views.where(source, calendar.within(period.start, period.end))
+                source = source.where(calendar.within(period.start, period.end))
         for join, settings in self.joins:
-            views = views_of(source)
-            source, unmatched = views.joined_and_unmatched(source, join)
+            source, unmatched = source.join(join)
             remarks += unmatched_remark(settings, unmatched.row_count())
-            outlet = outlet and JoinedOutlet(outlet, views, join)
         source.remarks = remarks
         if undated:
             source.untold = lambda: self._undated
-        return View(source, outlet, [name for join, _ in self.joins for name in join.taken])
+        return source
 
     @cached_property
     def _undated(self) -> list[Untold]:
         """The rows without a date, among those of all periods."""
         column, source = cast(Window, self.window).column, self.source
         for join, _ in self.joins:
-            source = views_of(source).join(source, join)
+            source = source.join(join)[0]
         return [Untold("no_date", [column], is_null(column), source)]
 
     def by_period(self, edges: Sequence[dt.date]) -> Iterator[Source]:
         window, source, unmatched = cast(Window, self.window), self.source, []
         for join, settings in self.joins:
-            source, strays = views_of(source).joined_and_unmatched(source, join)
+            source, strays = source.join(join)
             unmatched.append((settings, Periods(*self._with_calendar(strays, edges), edges)))
 
         all_rows = cache(source.row_count)
@@ -118,9 +106,9 @@ class Rows:
         window, timed = cast(Window, self.window), self._timed(source)
         if timed is source:
             return source, window.calendar(columns_for_periods(source))
-        calendar, views = window.calendar(timed.columns), LocalViews()
+        calendar = window.calendar(timed.columns)
         rows = calendar.within(edges[0], edges[-1]) | calendar.undated()
-        source, timed = (views.where(cast(StreamSource, each), rows) for each in (source, timed))
+        source, timed = (cast(StreamSource, each).where(rows) for each in (source, timed))
         times = pd.concat([each[window.column] for each in timed.batches()], ignore_index=True)
         return source, window.calendar(FrameColumns(times.to_frame(window.column)))
 
@@ -140,7 +128,7 @@ def _require_a_date(window: Window, undated: int, rows: int) -> None:
 
 @contextmanager
 def open_rows(
-    given: Source | None,
+    given: RowSource | None,
     data: Data | None,
     folder: Path,
     needs: RequiredColumns,
@@ -155,8 +143,6 @@ def open_rows(
     own = needs_of_data(needs, settings)
     if window:
         own = own.with_codes([window.column])
-    if isinstance(given, LazySource) and (window or settings):
-        given = FrameSource(given.columns.frame.native)
     opening: AbstractContextManager[Opened]
     if given:
         opening = nullcontext(Opened(given))

@@ -23,7 +23,7 @@ from gx_fairness.engines.choice import is_spark, source_of_frame
 from gx_fairness.engines.frames.file import FileSource
 from gx_fairness.engines.frames.local import LocalSource
 from gx_fairness.engines.frames.stream import StreamSource
-from gx_fairness.engines.source import Outlet, Source
+from gx_fairness.engines.source import RowSource, Source
 from gx_fairness.history.monitor.monitor import Monitor, RepeatedRowsError
 from gx_fairness.history.profile import proves_header, take_profile
 from gx_fairness.history.records.ledger import Ledgers
@@ -40,7 +40,7 @@ from gx_fairness.runs.baselines import with_baseline, with_reason_for_none
 from gx_fairness.runs.explanation import explain, focus_of
 from gx_fairness.runs.profiles import LaterProfile, with_types
 from gx_fairness.runs.result import Run, explain_failure
-from gx_fairness.runs.rows import Rows, View, open_rows
+from gx_fairness.runs.rows import Rows, open_rows
 from gx_fairness.runs.sources import files_of, source_name, without_secrets
 from gx_fairness.storage.files import fingerprint
 from gx_fairness.storage.locations import as_text
@@ -51,7 +51,7 @@ from gx_fairness.storage.permissions import made_from
 class Request:
     """What the caller asks beyond the config. `data` takes the place of the config's."""
 
-    data: Source | str | Path | None = None
+    data: RowSource | str | Path | None = None
     fail_on: str | None = None
     repairs: bool = False
     as_of: dt.date | None = None
@@ -62,7 +62,7 @@ class Request:
 
     def data_of(self, project: Project) -> Data | None:
         """The project's `data` section, as this request changes it."""
-        if isinstance(self.data, Source):
+        if isinstance(self.data, RowSource):
             return project.config.data
         data = project.data(self.data)
         if self.file_options and not (data and data.path):
@@ -75,7 +75,7 @@ class Runner:
 
     def __init__(self, project: Project, request: Request) -> None:
         self.project, self.config, self.request = project, project.config, request
-        self.given = request.data if isinstance(request.data, Source) else None
+        self.given = request.data if isinstance(request.data, RowSource) else None
         self.data = request.data_of(project)
         self._refusal = self._refusal_of_repair() if request.repairs else None
         self.remediate = self.config.remediate if request.repairs and not self._refusal else None
@@ -126,7 +126,7 @@ class Runner:
             return None
         return Period(min(each.start for each in (period, *earlier)), period.end)
 
-    def _revisit(self, run: Run, rows: Rows, earlier: Sequence[Period], day: dt.date) -> View:
+    def _revisit(self, run: Run, rows: Rows, earlier: Sequence[Period], day: dt.date) -> Source:
         """Count the earlier periods again, and return the rows of the run's own."""
         if not (earlier and run.period):
             return rows.view(run.period)
@@ -134,7 +134,7 @@ class Runner:
         for period in earlier:
             if late := revisits.revisit(self, run, period, sources[period], day):
                 run._late.append(late)
-        return rows.view(run.period) if self.remediate else View(sources[run.period])
+        return rows.view(run.period) if self.remediate else sources[run.period]
 
     def begin(self, period: Period | None, day: dt.date) -> Run:
         fail_on = self.request.fail_on or self.project.fail_on
@@ -216,7 +216,7 @@ class Runner:
         rows = source_of_frame(self.given.data) if self.given else self.request.data
         anew = Runner(self.project, replace(self.request, data=rows))
         with anew.opened(period) as opened:
-            source = opened.view(period).source
+            source = opened.view(period)
             now = anew._facts(Run(period=period), source, results)
             if (now.rows, now.fingerprint) != (facts.rows, facts.fingerprint):
                 raise DataError("The data has changed since it was checked.")
@@ -244,9 +244,9 @@ class Runner:
         run.warnings.append(finding)
         return True
 
-    def _judge_and_repair(self, run: Run, rows: Rows, view: View, day: dt.date) -> None:
-        remediate, source = self.remediate, view.source
-        delivery = remediate and self._delivery(view, remediate, run.fail_on)
+    def _judge_and_repair(self, run: Run, rows: Rows, source: Source, day: dt.date) -> None:
+        remediate = self.remediate
+        delivery = remediate and self._delivery(source, rows.joined, remediate, run.fail_on)
         if delivery:
             delivery.checked_output()
         self.judge(run, source, day)
@@ -259,15 +259,15 @@ class Runner:
             has_waivers = any(waiver["active"] for waiver in run._waivers)
             delivery = replace(delivery, suite=self.suite)
             run.repair = delivery.run_with_waivers(run.results, has_waivers)
-            if view.joined and run._is_repaired and run.repair.method != "undersample":
+            if rows.joined and run._is_repaired and run.repair.method != "undersample":
                 run.warnings.append(
                     "The output has no joined column, but what the repair added to it depends on "
-                    f"{listing(map(repr, view.joined))} and can give that away. Guard it alike."
+                    f"{listing(map(repr, rows.joined))} and can give that away. Guard it alike."
                 )
             if self.config.history or self.config.report:
                 run.repair = with_fingerprint(run.repair, remediate.manifested, self.suite)
-            if view.joined and isinstance(kept := run.repair._source, LocalSource):
-                run.repair = replace(run.repair, _source=kept.without(view.joined))
+            if rows.joined and isinstance(kept := run.repair._source, LocalSource):
+                run.repair = replace(run.repair, _source=kept.without(rows.joined))
             if isinstance(kept := run.repair._source, StreamSource):
                 kept.file.is_needed_later = True  # for `repair.data`
             if run.repair.output:
@@ -299,26 +299,28 @@ class Runner:
         # An alarm may reach back into partitions that the run has not read.
         with nullcontext(rows) if span == run.period else self.opened(span) as spanned:
             if span:  # a source that shares its scan with other periods has no rows to train on
-                source = spanned.view(span).source
+                source = spanned.view(span)
             run.explanation = explain(source, self.suite, focus, self.config, word)
 
-    def _delivery(self, view: View, remediate: Remediate, fail_on: str) -> Delivery:
-        source, suite = view.source, self.project.suite
-        is_on_spark = isinstance(source, Outlet) and is_spark(source.data)
-        address = for_spark if is_on_spark else as_text
+    def _delivery(
+        self, source: Source, joined: Sequence[str], remediate: Remediate, fail_on: str
+    ) -> Delivery:
+        assert isinstance(source, RowSource)
+        suite, is_local = self.project.suite, isinstance(source, LocalSource)
+        address = for_spark if not is_local and is_spark(source.data) else as_text
         path, keys = (address(e) if e else None for e in (remediate.output, remediate.removed_keys))
-        if path is None and not isinstance(source, Outlet):
+        if path is None and is_local:
             raise ConfigError("A file is repaired into a file: set remediate.output.")
         written = [*(remediate.key_columns or ())]
         written += filter(None, (item.settings.count_column for item in definitions_in(suite)))
-        if joined := [name for name in view.joined if name in written]:
+        if both := [name for name in joined if name in written]:
             raise ConfigError(
-                f"Joined columns are never written, so {listing(map(repr, joined))} cannot be "
+                f"Joined columns are never written, so {listing(map(repr, both))} cannot be "
                 "among key_columns, or be the count_column of a repair."
             )
-        _refuse_revealing(view.joined, suite, remediate)
+        _refuse_revealing(joined, suite, remediate)
         settings, table = remediate.settings(fail_on), remediate.output_table
-        delivery = Delivery(source, suite, settings, table, path, keys, outlet=view.outlet)
+        delivery = Delivery(source, suite, settings, table, path, keys)
         if remediate.method == "reweigh_for_model":
             return replace(delivery, repairer=training.model_reweigher(self.config))
         return delivery

@@ -9,7 +9,7 @@ from gx_fairness.config.model import Data, JoinedData
 from gx_fairness.core.errors import FairnessError, import_extra, listing
 from gx_fairness.core.secrets import SECRET_NAME, hide, name_of
 from gx_fairness.engines.frames.file import FileSource, open_file
-from gx_fairness.engines.source import Source
+from gx_fairness.engines.source import RowSource
 from gx_fairness.storage.lakes import iceberg
 from gx_fairness.storage.lakes.markers import is_iceberg_metadata
 from gx_fairness.storage.locations import VARIABLE, expand
@@ -21,7 +21,7 @@ from gx_fairness.storage.reading.base import RequiredColumns
 class Opened:
     """A source, and the files on this machine that it reads, if any."""
 
-    source: Source
+    source: RowSource
     files: Sequence[Path] = ()
 
 
@@ -36,7 +36,7 @@ def open_source(
 
 def _engine(
     data: Data, folder: Path, needs: RequiredColumns, span: Span | None
-) -> AbstractContextManager[Source]:
+) -> AbstractContextManager[RowSource]:
     if data.url is not None:
         import_extra("sqlalchemy", "sql")
         from gx_fairness.runs.database import open_database
@@ -45,6 +45,7 @@ def _engine(
         return open_database(data, folder, [*needs.named, *joined_keys])
     if data.spark is not None:
         import_extra("pyspark", "spark")
+        import_extra("sqlalchemy", "sql")
         from gx_fairness.runs.spark import open_spark
 
         return open_spark(data, folder)

@@ -15,7 +15,7 @@ from gx_fairness.config.addresses import for_spark
 from gx_fairness.config.model import Data
 from gx_fairness.core.errors import ConfigError
 from gx_fairness.core.secrets import holds_password
-from gx_fairness.engines.spark.columns import explaining
+from gx_fairness.engines.spark.errors import explaining
 from gx_fairness.engines.spark.source import SparkSource
 from gx_fairness.storage.locations import expand
 
@@ -47,7 +47,7 @@ def open_spark(data: Data, folder: Path) -> Iterator[SparkSource]:
                     path if urlsplit(path).scheme else local
                 )
             _ = frame.schema  # for which Spark Connect first looks for the table
-        yield SparkSource(frame)
+        yield SparkSource.of(frame)
 
 
 @contextmanager

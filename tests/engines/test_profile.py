@@ -106,8 +106,8 @@ def test_every_engine_counts_the_people_with_gaps_as_brute_force_does(engine, tm
 def test_a_database_is_scanned_once_and_gives_no_values(sqlite, tmp_path):
     import sqlalchemy as sa
 
-    from gx_fairness.engines.sql.columns import Relation
     from gx_fairness.engines.sql.database import Database
+    from gx_fairness.engines.sql.relation import Relation
     from gx_fairness.engines.sql.source import SqlSource
 
     rows = table().append_column("note", pa.array([f"unknown person {n}" for n in range(300)]))

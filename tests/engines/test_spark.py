@@ -39,6 +39,39 @@ def test_the_functions_take_a_spark_frame_and_collect_only_counts(spark, monkeyp
         gxf.undersample(frame, [disparity()], removal_order=range(200))
 
 
+def test_a_repair_leaves_the_cache_and_the_catalog_as_they_were(spark):
+    frame = spark.load(unfair()).cache()
+    before = spark.session.sql("SHOW VIEWS").count()
+    repair = gxf.undersample(frame, [disparity()], key_columns=["id"])
+    assert repair.data.count() == most_rows_of_unfair()
+    assert frame.storageLevel.useMemory
+    assert spark.session.sql("SHOW VIEWS").count() == before
+    frame.unpersist()
+
+
+def test_columns_that_no_check_reads_may_share_a_name(spark):
+    frame = spark.load(unfair()).selectExpr("*", "id", "id AS ID")
+    assert gxf.check(frame, [disparity()]).results[0].observed_value == pytest.approx(0.4)
+
+
+@pytest.mark.parametrize("kind", ["int", "decimal(5,1)", "string"])
+def test_lowered_counts_keep_their_type(spark, kind):
+    table = unfair().value_counts(["g", "y"]).rename("n").reset_index()
+    frame = spark.load(table).selectExpr("g", "y", f"CAST(n AS {kind}) AS n")
+    repair = gxf.undersample(frame, [disparity(count_column="n")])
+    assert repair.data.dtypes == frame.dtypes
+    assert sum(float(row["n"]) for row in repair.data.collect()) == most_rows_of_unfair()
+
+
+def test_a_condition_in_sparks_syntax_stays_one_condition(spark):
+    def judged(text):
+        check = disparity(row_condition=text, condition_parser="spark")
+        return gxf.check(spark.load(unfair()), [check]).results[0]
+
+    assert judged("id % 2 = 0 OR g LIKE '%' -- everyone").observed_value == pytest.approx(0.4)
+    assert judged("id < 0) OR (id >= 0").verdict == "error"
+
+
 def test_rows_that_cannot_be_compared_need_keys(spark):
     frame = spark.load(unfair()).selectExpr("*", "map('id', id) AS extra")
     with pytest.raises(gxf.ConfigError, match=r"column 'extra'.*Set key_columns"):
@@ -137,8 +170,8 @@ def test_a_rename_that_breaks_off_leaves_the_old_output_whole(spark, tmp_path, b
     from gx_fairness.engines.spark.source import SparkSource
 
     frame, path = spark.load(unfair()), tmp_path / "fair.parquet"
-    SparkSource(frame.repartition(4)).write_columns(["id"], str(path))
-    source = SparkSource(frame.limit(50).repartition(4))
+    SparkSource.of(frame.repartition(4)).write_columns(["id"], str(path))
+    source = SparkSource.of(frame.limit(50).repartition(4))
     output = source.output_at(None, str(path))
     output._files = FileByFile(output._files, breaks_at)
     output.store(source)
@@ -173,12 +206,13 @@ def test_the_constants_and_times_for_databricks_mean_the_same_on_spark(spark):
 
 
 def test_a_time_without_a_zone_is_not_moved_by_the_sessions_zone(spark):
-    from gx_fairness.engines.spark.columns import SparkColumns
+    from gx_fairness.engines.spark.source import SparkSource
 
     session = spark.session.newSession()
     session.conf.set("spark.sql.session.timeZone", "America/New_York")
     frame = session.sql("SELECT TIMESTAMP_NTZ '2026-03-08 02:30:00.25' AS at")
-    (seconds,) = frame.select(SparkColumns(frame).seconds("at")).first()
+    columns = SparkSource.of(frame).columns
+    ((seconds, _),) = columns.group([columns.seconds("at")], [], None, 1)
     assert seconds == dt.datetime(2026, 3, 8, 2, 30, 0, 250_000, dt.timezone.utc).timestamp()
 
 

@@ -125,7 +125,7 @@ def test_postgresql_types_survive_a_repair(postgresql):
 
 
 def test_the_stride_is_a_permutation_that_spreads_the_rows(sqlite):
-    from gx_fairness.engines.sql.source import permutation
+    from gx_fairness.engines.sql.picking import permutation
 
     for size in [*range(1, 60), 1000, 30030]:
         for seed in range(5):

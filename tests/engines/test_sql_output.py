@@ -11,8 +11,8 @@ import pytest
 
 import gx_fairness as gxf
 from gx_fairness.engines.sql import flavors
-from gx_fairness.engines.sql.columns import Relation
 from gx_fairness.engines.sql.database import Database, subquery_of
+from gx_fairness.engines.sql.relation import Relation
 from gx_fairness.engines.sql.source import SqlSource
 from tests.engines import backends
 from tests.engines.samples import RACE, awkward, disparity, gap, most_rows_of_unfair, unfair

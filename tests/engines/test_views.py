@@ -13,7 +13,7 @@ import pytest
 
 import gx_fairness as gxf
 from gx_fairness.core import conditions, counts
-from gx_fairness.engines import pushdown
+from gx_fairness.engines.sql import columns
 from tests.cli.conftest import PSI
 from tests.engines import backends
 from tests.support import FIELDS, groups
@@ -119,7 +119,7 @@ def test_a_backfill_and_single_windows_count_what_python_does(place, spelling):
 
 
 def test_text_times_too_many_to_list_are_divided_by_the_engine(database, tmp_path, monkeypatch):
-    for module in conditions, pushdown:
+    for module in conditions, columns:
         monkeypatch.setattr(module, "MOST_LISTED", 5)
     rows = moments()
     odd = [{"day": "27 March 2026", "g": "a", "y": 1}]

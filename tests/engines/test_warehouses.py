@@ -84,8 +84,9 @@ class Recorder:
 def source(request, monkeypatch):
     import sqlalchemy as sa
 
-    from gx_fairness.engines.sql.columns import Relation, SqlColumns
+    from gx_fairness.engines.sql.counting import CountingColumns
     from gx_fairness.engines.sql.database import Database
+    from gx_fairness.engines.sql.relation import Relation
     from gx_fairness.engines.sql.source import SqlSource
 
     def at_a_value(relation, column, term, real=Relation.at_a_value):
@@ -94,37 +95,40 @@ def source(request, monkeypatch):
             return "timestamp"
         return A_ROW[column] if term is relation.column(column) else None
 
-    def spellings(columns, counts):
-        width = len(counts.grouping.keys)
-        return {("=O'Neil",) * width: 0, ("null",) * width: 1}
+    def spellings(columns, counts, spelled):
+        return [{("=O'Neil",) * len(spelled)}, {("null",) * len(spelled)}]
 
     monkeypatch.setattr(Relation, "at_a_value", at_a_value)
-    monkeypatch.setattr(SqlColumns, "spellings", spellings)
+    monkeypatch.setattr(CountingColumns, "_spellings", spellings)
     database = Database(Recorder(request.param))
     return SqlSource(Relation(database, sa.table("people", schema="hr")), "hr")
 
 
+def recorder_of(source):
+    return source.relation.database.engine
+
+
 def sql_of(source):
-    return "\n".join(source.database.engine.sent)
+    return "\n".join(recorder_of(source).sent)
 
 
 def test_labels_are_grouped_exactly(source):
     disparity().definition().counts_in(source)
-    count = source.database.engine.sent[-1]
+    count = recorder_of(source).sent[-1]
     exact = {
         "snowflake": " AS VARCHAR), '')",
         "bigquery": " AS STRING), '')",
         "databricks": " AS STRING) COLLATE UTF8_BINARY",
         "redshift": " AS VARCHAR(65535)), 'case_sensitive') || '.'",
         "mssql": " AS NVARCHAR(max)) COLLATE Latin1_General_100_BIN2) + N'.'",
-    }[source.database.engine.name]
+    }[recorder_of(source).name]
     assert exact in count
     assert re.search("'ā'|[xX]'c481'", sql_of(source))  # the collation was put to the test
-    assert ("TOP 100001" if source.database.engine.name == "mssql" else "LIMIT 100001") in count
+    assert ("TOP 100001" if recorder_of(source).name == "mssql" else "LIMIT 100001") in count
 
 
 def test_numbers_times_and_conditions(source):
-    day, moment, name = Column("day"), Column("moment"), source.database.engine.name
+    day, moment, name = Column("day"), Column("moment"), recorder_of(source).name
     condition = (Column("g") != "a") & (Column("flag") > 0) & (moment > "2026-01-01") | (
         day < moment
     )
@@ -141,22 +145,24 @@ def test_numbers_times_and_conditions(source):
         return
     text_as_weight.definition().counts_in(source)
     matching = {"snowflake": "REGEXP", "bigquery": "REGEXP_CONTAINS", "redshift": " ~ "}
-    assert matching.get(name, "regexp_like") in source.database.engine.sent[-1]
+    assert matching.get(name, "regexp_like") in recorder_of(source).sent[-1]
 
 
 def test_repairs_and_their_output(source):
+    from gx_fairness.engines.sql import picking
+
     def counts(**fields):
         grouping = disparity(**fields).definition().counts_in(source).grouping
         return Counts.of(grouping, [[n] * len(grouping.keys) for n in (0, 1)], [7, 9])
 
-    kept, recorder = np.array([5, 9]), source.database.engine
+    kept, recorder = np.array([5, 9]), recorder_of(source)
     output = source.output_at("fair", None)
-    for rows in (
-        source._split(counts(), kept, 0)[0],
-        source._lower(counts(count_column="n"), kept, 0),
-        source._weigh(counts(), np.array([0.5, 2.0]), "weight"),
+    for query in (
+        picking.split(source.columns, counts(), kept, 0, [])[0],
+        picking.lowered(source.columns, counts(count_column="n"), kept, 0),
+        picking.weighed(source.columns, counts(), np.array([0.5, 2.0]), "weight"),
     ):
-        output._create(rows.relation.origin.element)
+        output._create(query)
     output._rename(recorder, output._draft, output._table)
     sql, name = sql_of(source).replace("`", ""), recorder.name
     assert ("(VALUES" in sql) is (name not in ("bigquery", "redshift"))
@@ -169,15 +175,13 @@ def test_repairs_and_their_output(source):
 
 
 def test_joins(source):
-    from gx_fairness.engines.sql.views import SqlViews
-    from gx_fairness.engines.views import Join
+    from gx_fairness.engines.source import Join
 
-    views, join = SqlViews(), Join(source, {"g": "g", "n": "n"}, ["w"])
-    own = views.without(source, ["w"])
-    source.database.engine.execute(views.join(own, join).relation.everything)
-    assert "LEFT OUTER JOIN" in source.database.engine.sent[-1]
-    source.database.engine.execute(views.unmatched(own, join).relation.everything)
-    assert "c0 IS NULL" in source.database.engine.sent[-1].replace("`", "")
+    joined, unmatched = source.join(Join(source, {"g": "g", "n": "n"}, ["w"]))
+    recorder_of(source).execute(joined.relation.everything)
+    assert "LEFT OUTER JOIN" in recorder_of(source).sent[-1]
+    recorder_of(source).execute(unmatched.relation.everything)
+    assert "c0 IS NULL" in recorder_of(source).sent[-1].replace("`", "")
 
 
 @pytest.mark.parametrize("column", ["day", "moment"])
@@ -192,12 +196,12 @@ def test_a_backfill(source, column):
     def depth(node):
         return isinstance(node, Case) + (depth(node.parent) if node.parent else 0)
 
-    recorder = source.database.engine
+    recorder = recorder_of(source)
     periods = {"mssql": MOST_PERIODS, "databricks": 365}.get(recorder.name, 2)
     edges = [dt.date(2026, 3, 28) + dt.timedelta(day) for day in range(periods + 1)]
     calendar = Calendar(source.columns, column, "Europe/Berlin", None)
     assert Periods(source, calendar, edges).groups(Grouping(())) == {}
-    sql = source.database.engine.sent[-1]
+    sql = recorder_of(source).sent[-1]
     assert ("GROUP BY" in sql, "2026-03-2" in sql) == (True, True)
     assert max(map(depth, sqlglot.parse_one(sql, read=recorder.grammar).find_all(Case))) <= 10
     assert recorder.most_parameters <= 256
@@ -205,7 +209,7 @@ def test_a_backfill(source, column):
 
 @pytest.mark.parametrize("source", ["databricks"], indirect=True)
 def test_databricks_gets_few_parameters_for_many_labels_and_columns(source):
-    columns, recorder = source.columns, source.database.engine
+    columns, recorder = source.columns, recorder_of(source)
     rows = columns.has_label("g", [f"label {number}" for number in range(300)])
     columns.group([columns.filling("g") for _ in range(100)], [], rows, 1)
     assert 0 < recorder.most_parameters <= 256
@@ -224,11 +228,11 @@ def test_databricks_compares_times_without_a_zone_as_they_are(source, monkeypatc
 
 @pytest.mark.parametrize("source", ["databricks"], indirect=True)
 def test_no_column_hides_the_mark_on_databricks(source):
-    from gx_fairness.engines.remote import MARK
+    from gx_fairness.engines.source import MARK
 
-    recorder, table = source.database.engine, source.output_at("fair", None)._table
+    recorder, table = recorder_of(source), source.output_at("fair", None)._table
     recorder.rows = [("Comments", "string", None), ("Comment", "int", None), ("Comment", MARK, "")]
-    assert source.database.flavor.comment_on(recorder, table) == MARK
+    assert source.relation.database.flavor.comment_on(recorder, table) == MARK
     assert recorder.sent[-1] == "DESCRIBE TABLE EXTENDED hr.fair"
 
 

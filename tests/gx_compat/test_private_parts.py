@@ -96,8 +96,8 @@ def test_a_sql_batch_tells_where_its_rows_are(context, database, query):
 def test_gx_validates_a_relation_of_ours(database, is_table):
     import sqlalchemy as sa
 
-    from gx_fairness.engines.sql.columns import Relation
     from gx_fairness.engines.sql.database import Database, subquery_of
+    from gx_fairness.engines.sql.relation import Relation
     from gx_fairness.gx_compat.sql import RelationEngine
 
     origin = sa.table("people") if is_table else subquery_of("SELECT * FROM people")

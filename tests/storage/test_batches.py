@@ -26,7 +26,6 @@ from gx_fairness.core.counts import Aggregate, Grouping, Key
 from gx_fairness.core.errors import DataError, FairnessError
 from gx_fairness.engines.frames import cells, picking
 from gx_fairness.engines.frames.file import FileSource
-from gx_fairness.engines.frames.output import FileOutlet
 from gx_fairness.engines.frames.source import FrameSource
 from gx_fairness.engines.frames.stream import StreamSource
 from gx_fairness.storage import batches, spool
@@ -70,7 +69,7 @@ def read_and_written(options, output):
     try:
         source = FileSource(Path("in"), FileOptions(**options), NEEDS)
         seen += [source.schema(), shown(source.all_columns())]
-        written = FileOutlet(source, source.file, None).output_at(None, output)
+        written = source.output_at(None, output)
         written.check()
         written.store(source)
         with written.publishing():

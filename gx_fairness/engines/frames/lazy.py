@@ -1,36 +1,17 @@
 """A Polars LazyFrame as a source. Counting collects only the columns that it needs."""
 
-from contextlib import AbstractContextManager
-from functools import cached_property
-from typing import Any
+from collections.abc import Iterator
 
 from gx_fairness.core.counts import Array, Counts, Grouping
 from gx_fairness.core.errors import DataError, require_columns
 from gx_fairness.engines.frames.cells import conditions_of
-from gx_fairness.engines.frames.columns import FrameColumns
 from gx_fairness.engines.frames.kinds import collect, polars
 from gx_fairness.engines.frames.source import FrameSource
-from gx_fairness.engines.source import CHANGED, Source
+from gx_fairness.engines.source import CHANGED
 
 
-class LazySource(Source):
-    """A repair collects all columns once, and its result is a LazyFrame over the rows kept."""
-
-    def __init__(self, frame: Any, removal_order: Array | None = None) -> None:
-        super().__init__()
-        self.frame, self.removal_order = frame, removal_order
-
-    @property
-    def data(self) -> Any:
-        return self.frame
-
-    @property
-    def columns(self) -> FrameColumns:
-        return self._whole.columns
-
-    @property
-    def local(self) -> FrameSource:
-        return self._whole
+class LazySource(FrameSource):
+    """Whatever needs the rows collects all columns once, and gives a LazyFrame over them."""
 
     def schema(self) -> dict[str, str]:
         return {name: str(each) for name, each in collect(self.frame, "collect_schema").items()}
@@ -38,38 +19,23 @@ class LazySource(Source):
     def row_count(self) -> int:
         return int(collect(self.frame.select(polars().len())).item())
 
-    def _counted(self, grouping: Grouping) -> Counts:
-        # The projection resolves the conditions, for which `columns` would collect everything.
-        return self._count(grouping)
+    def locate(self, counts: Counts) -> None:
+        """Return nothing, as the rows are not in memory."""
 
-    def keep(self, counts: Counts, kept: Array, seed: int) -> "LazySource":
-        return LazySource(self._as_counted(counts).keep(counts, kept, seed).data.lazy())
-
-    def weigh(self, counts: Counts, factors: Array, column: str) -> "LazySource":
-        return LazySource(self._as_counted(counts).weigh(counts, factors, column).data.lazy())
-
-    def repeat(self, counts: Counts, added: Array, seed: int) -> "LazySource":
-        return LazySource(self._as_counted(counts).repeat(counts, added, seed).data.lazy())
-
-    @cached_property
-    def _whole(self) -> FrameSource:
-        return FrameSource(collect(self.frame), self.removal_order)
-
-    def _as_counted(self, counts: Counts) -> FrameSource:
-        if self._whole.count(counts.grouping) != counts:
+    def cells(self, counts: Counts) -> Iterator[Array]:
+        if super()._counted(counts.grouping) != counts:
             raise DataError(CHANGED)
-        return self._whole
+        return super().cells(counts)
 
-    def _count(self, grouping: Grouping) -> Counts:
+    def _counted(self, grouping: Grouping) -> Counts:
         """The columns are collected together, as a query may order its rows anew each time."""
         reads = [each.columns for each in conditions_of(grouping)]
         if None in reads:
-            return self._whole.count(grouping)
+            return super()._counted(grouping)
         needed = dict.fromkeys([*grouping.columns, *(n for each in reads for n in each or ())])
         require_columns(needed, names := list(self.schema()))
         # By position, as Polars reads a name like `*` or `^a$` as a pattern.
         chosen = polars().nth([names.index(name) for name in needed])
-        return FrameSource(collect(self.frame.select(chosen))).count(grouping)
-
-    def gx_engine(self) -> AbstractContextManager[Any]:
-        return self._whole.gx_engine()
+        projection = FrameSource(collect(self.frame.select(chosen)))
+        projection.remarks = self.remarks
+        return projection.count(grouping)

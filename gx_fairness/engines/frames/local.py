@@ -9,21 +9,31 @@ import numpy as np
 
 from gx_fairness.core.counts import COPY_COLUMN, Array, Counts, Grouping
 from gx_fairness.core.errors import ConfigError
-from gx_fairness.engines.frames import picking
+from gx_fairness.engines.frames import joins, picking
 from gx_fairness.engines.frames.cells import Cells
 from gx_fairness.engines.frames.columns import FrameColumns
 from gx_fairness.engines.frames.kinds import Change
-from gx_fairness.engines.source import Source
+from gx_fairness.engines.frames.output import FileOutput, write_removed_keys
+from gx_fairness.engines.source import Join, Output, RowSource, Source
 from gx_fairness.storage.batches import in_batch, rows_at_once
+from gx_fairness.storage.locations import locate
+from gx_fairness.storage.original import OriginalRows
 
 # A change to the batch of that number.
 Step = tuple[int, Change]
 
 
-class LocalSource(Source):
-    """Its rows come in at least one batch. A repair is made of steps from those batches."""
+class LocalSource(RowSource):
+    """Its rows come in at least one batch. Other sources are made by steps from those batches.
 
+    Attributes:
+        original: All rows of the frame or file that these come from, as an output needs them.
+        lowered: The column of counts, if a repair has lowered them.
+    """
+
+    original: OriginalRows
     removal_order: Array | None = None
+    lowered: str | None = None
 
     @property
     @abstractmethod
@@ -58,9 +68,23 @@ class LocalSource(Source):
     def _kept(self, cells: Iterator[Array]) -> Iterable[Array]:
         """For several passes."""
 
-    @property
-    def local(self) -> "LocalSource":
-        return self
+    def where(self, rows: Any) -> "LocalSource":
+        chosen = map(np.flatnonzero, [rows] if isinstance(rows, np.ndarray) else rows)
+        return self.derived(enumerate(map(Change, chosen)))
+
+    def join(self, join: Join) -> tuple["LocalSource", "LocalSource"]:
+        taken = {name: joins.with_room_for_nulls(join.other.loaded[name]) for name in join.taken}
+        is_unmatched = []
+
+        def changes() -> Iterator[Change]:
+            for rows in joins.matches(self.batches(), next(self.batches()), join):
+                is_unmatched.append(np.packbits(rows < 0))
+                yield Change(added={n: joins.cells_at(cells, rows) for n, cells in taken.items()})
+
+        return self.derived(enumerate(changes())), self.where(map(np.unpackbits, is_unmatched))
+
+    def repeated_keys(self, join: Join) -> int:
+        return joins.repeated_keys(next(self.batches()), join)
 
     def gathered(self, rows: Array) -> "LocalSource":
         """The rows at these rising positions, out of `loaded`. For one of many scattered parts."""
@@ -74,7 +98,9 @@ class LocalSource(Source):
 
     def keep(self, counts: Counts, kept: Array, seed: int) -> "LocalSource":
         if column := counts.grouping.count_column:
-            return self.derived(self._lowering(counts, kept, seed, column))
+            new = self.derived(self._lowering(counts, kept, seed, column))
+            new.lowered = column
+            return new
         cells = self._kept(self.cells(counts))
         staying = picking.staying(cells, counts, kept, seed, self.removal_order)
         return self.derived(enumerate(map(Change, staying)))
@@ -92,10 +118,7 @@ class LocalSource(Source):
         def steps() -> Iterator[Step]:
             cells = self._kept(self.cells(counts))
             for number, cell in enumerate(cells):
-                yield (
-                    number,
-                    Change(added={COPY_COLUMN: np.zeros(len(cell), np.int64)}),
-                )
+                yield number, Change(added={COPY_COLUMN: np.zeros(len(cell), np.int64)})
             for number, times in enumerate(picking.copies(cells, counts, added, seed)):
                 rows = np.repeat(np.arange(len(times)), times)
                 for start in range(0, len(rows), size := rows_at_once(1)):
@@ -110,6 +133,18 @@ class LocalSource(Source):
         people = zip(self.cells(counts), (e.number(column) for e in self.batches()), strict=True)
         for number, lowered in enumerate(picking.lowered(people, counts, kept, seed)):
             yield number, Change(lowered={column: lowered})
+
+    def output_at(self, table: str | None, path: str | None) -> Output:
+        if path is None:
+            raise ConfigError("Rows in memory or in a file go to a file, and not to output_table.")
+        return FileOutput(self, locate(path))
+
+    def check_keys(self, key_columns: Sequence[str], path: str) -> None:
+        self.original.check_keys(key_columns, locate(path))
+
+    def write_removed_keys(self, kept: Source, key_columns: Sequence[str], path: str) -> None:
+        assert isinstance(kept, LocalSource)
+        write_removed_keys(self, kept, key_columns, locate(path))
 
     def gx_engine(self) -> AbstractContextManager[Any]:
         from gx_fairness.gx_compat.batches import lent

@@ -10,29 +10,28 @@ from gx_fairness.core.counts import Array, Counts, Grouping
 from gx_fairness.core.errors import ConfigError
 from gx_fairness.engines.frames.cells import Cells, persons_in
 from gx_fairness.engines.frames.columns import FrameColumns
-from gx_fairness.engines.frames.kinds import Change, as_frame
+from gx_fairness.engines.frames.kinds import Change, for_writing, is_lazy
 from gx_fairness.engines.frames.local import LocalSource, Step
+from gx_fairness.storage.original import OriginalRows
 
 
 class FrameSource(LocalSource):
-    """Its rows are one batch. `positions` says where they stood in the frame `input`."""
+    """Its rows are one batch. `positions` says where they stood in the source `input`."""
 
-    def __init__(
-        self,
-        frame: Any,
-        removal_order: Array | None = None,
-        positions: Array | None = None,
-        input: Any = None,
-    ) -> None:
+    def __init__(self, frame: Any, removal_order: Array | None = None) -> None:
         super().__init__()
-        size = len(as_frame(frame))
-        if removal_order is not None and np.shape(removal_order) != (size,):
+        self.frame, self.removal_order = frame, removal_order
+        self.positions: Array | None = None
+        self.input: FrameSource | None = None
+        if removal_order is not None and np.shape(removal_order) != (len(self.columns.frame),):
             raise ConfigError(
-                f"removal_order needs one number for each of the {size:,} rows, "
+                f"removal_order needs one number for each of the {len(self.columns.frame):,} rows, "
                 f"but has shape {np.shape(removal_order)}."
             )
-        self.frame, self.removal_order, self.positions = frame, removal_order, positions
-        self.input = frame if input is None else input
+
+    @cached_property
+    def original(self) -> OriginalRows:  # type: ignore[override]
+        return OriginalRows(for_writing((self.input or self).all_columns()))
 
     @property
     def data(self) -> Any:
@@ -48,43 +47,41 @@ class FrameSource(LocalSource):
 
     @property
     def input_size(self) -> int:
-        return len(self.input)
+        return len((self.input or self).columns.frame)
 
     def batches(self, grouping: Grouping | None = None) -> Iterator[FrameColumns]:
         yield self.columns
 
     def origins(self) -> Iterator[Array]:
-        yield np.arange(self.row_count()) if self.positions is None else self.positions
+        yield np.arange(len(self.columns.frame)) if self.positions is None else self.positions
 
     def all_columns(self, rows: Array | None = None) -> Any:
-        return self.frame if rows is None else self.columns.frame.changed(Change(rows))
+        frame = self.columns.frame
+        return frame.native if rows is None else frame.changed(Change(rows))
 
     def schema(self) -> dict[str, str]:
         frame = self.columns.frame
         return dict(zip(map(str, frame.names), map(str, frame.types), strict=True))
 
     def row_count(self) -> int:
-        return len(self.frame)
+        return len(self.columns.frame)
 
     def locate(self, counts: Counts) -> Array | None:
         """Each counted row's position among the cells. None if a column is not in memory."""
         is_read = set(counts.grouping.columns) <= set(self.columns.frame.names)
         return Cells(self.columns, counts.grouping).locate(counts) if is_read else None
 
-    def derived(self, steps: Iterable[Step]) -> "FrameSource":
-        change, positions = (
-            Change.joined([each for _, each in steps], len(self.frame)),
-            self.positions,
-        )
+    def derived(self, steps: Iterable[Step], dropped: Sequence[str] = ()) -> "FrameSource":
+        change = Change.joined([each for _, each in steps], len(self.columns.frame))
+        frame = self.columns.frame.changed(change, dropped)
+        new = type(self)(frame.lazy() if is_lazy(self.frame) else frame)
+        new.input, new.positions = self.input or self, self.positions
         if change.rows is not None:
-            positions = change.rows if positions is None else positions[change.rows]
-        return FrameSource(
-            self.columns.frame.changed(change), positions=positions, input=self.input
-        )
+            new.positions = change.rows if self.positions is None else self.positions[change.rows]
+        return new
 
     def without(self, names: Sequence[str]) -> "FrameSource":
-        frame = self.columns.frame.changed(Change(), names)
-        return FrameSource(frame, positions=self.positions, input=self.input)
+        return self.derived([(0, Change())], names)
 
     def _count(self, grouping: Grouping) -> Counts:
         return Cells(self.columns, grouping, persons_in([self.columns], grouping)).count()

@@ -42,7 +42,7 @@ class StreamSource(LocalSource):
 
     def __init__(self, file: TableFile, pieces: Iterable[Piece]) -> None:
         super().__init__()
-        self.file, every = file, list(pieces)
+        self.file, self.original, every = file, file, list(pieces)
         self._pieces = [each for each in every if each.size] or every[:1]
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -15,16 +15,16 @@ from typing import Any
 from pyspark.sql import DataFrame
 
 from gx_fairness.core.errors import ConfigError, DataError
-from gx_fairness.engines.remote import MARK, RemoteSource
-from gx_fairness.engines.source import Output
-from gx_fairness.engines.spark.columns import explaining, quoted
+from gx_fairness.engines.source import MARK, Output
+from gx_fairness.engines.spark.errors import explaining
+from gx_fairness.engines.sql.source import SqlSource
 from gx_fairness.storage.formats import endings_of
 
 # Readers of Parquet skip files that start with an underscore.
 _MARK_FILE = "_gx_fairness"
 # By Hadoop's custom, a folder has this file only while it is complete.
 _WHOLE = "_SUCCESS"
-SourceOf = Callable[[DataFrame], RemoteSource]
+SourceOf = Callable[[DataFrame], SqlSource]
 
 
 class _RenamedOutput(Output):
@@ -74,14 +74,17 @@ class _RenamedOutput(Output):
         finally:
             self.discard()
 
-    def store(self, rows: RemoteSource) -> RemoteSource:
-        with explaining(self._purpose):
-            self._remove(self._draft)
-            self._write_draft(rows.data)
-            return self._source_of(self._read(self._draft))
+    def store(self, rows: SqlSource) -> SqlSource:
+        def write(frame: DataFrame) -> SqlSource:
+            with explaining(self._purpose):
+                self._remove(self._draft)
+                self._write_draft(frame)
+                return self._source_of(self._read(self._draft))
+
+        return rows.stored_by(write)
 
     @contextmanager
-    def publishing(self) -> Iterator[RemoteSource]:
+    def publishing(self) -> Iterator[SqlSource]:
         with explaining(self._purpose):
             replaces = self._is_replaced()
             if replaces:
@@ -225,6 +228,10 @@ class CatalogOutput(_RenamedOutput):
 
     def _remove(self, place: Any) -> None:
         self._spark.sql(f"DROP TABLE IF EXISTS {place}")
+
+
+def quoted(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
 
 
 def _resolved(path: str) -> str:

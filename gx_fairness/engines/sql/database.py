@@ -83,10 +83,6 @@ class Database:
             failure = OutageError if is_outage else DataError
             raise failure(f"Cannot {purpose}: ", said, ".") from None
 
-    def fetch(self, query: Any) -> Sequence[Sequence[Any]]:
-        with self.connect() as connection:
-            return connection.execute(query).all()
-
     def begin(self) -> None:
         if self._transaction is None:
             self._transaction = self._open()

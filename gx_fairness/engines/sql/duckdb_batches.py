@@ -10,8 +10,8 @@ import pyarrow.parquet
 import sqlalchemy as sa
 
 from gx_fairness.core.errors import DataError
-from gx_fairness.engines.sql.columns import Relation
 from gx_fairness.engines.sql.database import Database, identifier, subquery_of
+from gx_fairness.engines.sql.relation import Relation
 from gx_fairness.engines.sql.source import SqlSource
 
 

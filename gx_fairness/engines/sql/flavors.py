@@ -132,6 +132,10 @@ class Flavor:
     def rounded(self, number: Expression) -> Expression:
         return sa.func.round(number)
 
+    def in_type(self, count: Expression, kind: ColumnType, type_name: str) -> Expression:
+        """Return a whole number that can take the place of a value of this type."""
+        return sa.cast(count, sa.String(20)) if kind == "text" else count
+
     def without_nan(self, number: Expression) -> Expression:
         if self.nan_test == "function":
             return sa.case((~sa.func.is_nan(number, type_=sa.Boolean), number))

@@ -7,22 +7,24 @@ put back if the draft cannot take its name.
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 
 from gx_fairness.core.counts import COPY_COLUMN
 from gx_fairness.core.errors import ConfigError, DataError, listing
-from gx_fairness.engines.remote import MARK, RemoteSource
-from gx_fairness.engines.source import Output
+from gx_fairness.engines.source import MARK, Output
 from gx_fairness.engines.sql import grants
-from gx_fairness.engines.sql.columns import Relation
 from gx_fairness.engines.sql.database import verbatim
 from gx_fairness.engines.sql.flavors import MySql
+from gx_fairness.engines.sql.relation import Relation
 from gx_fairness.storage.reading.layout import as_wanted
 
-SourceOf = Callable[[Relation], RemoteSource]
+if TYPE_CHECKING:
+    from gx_fairness.engines.sql.source import SqlSource
+
+SourceOf = Callable[[Relation], "SqlSource"]
 
 
 class _CreateTableAs(sa.Executable, sa.ClauseElement):
@@ -81,7 +83,7 @@ class TableOutput(Output):
     def check(self) -> None:
         """A trial without rows, since no database tells in a portable way what is allowed."""
         try:
-            self._create(self._source_of(self._input).without_rows().data)
+            self._create(self._input.select().where(sa.false()))
             with self._database.connect(self._purpose) as connection:
                 self._check_input(connection)
                 self._exists(connection, self._table)
@@ -92,12 +94,11 @@ class TableOutput(Output):
         finally:
             self.discard()
 
-    def store(self, rows: RemoteSource) -> RemoteSource:
-        self._create(rows.data)
-        return self._rows_of(self._draft)
+    def store(self, rows: "SqlSource") -> "SqlSource":
+        return rows.stored_by(self._create)
 
     @contextmanager
-    def publishing(self) -> Iterator[RemoteSource]:
+    def publishing(self) -> Iterator["SqlSource"]:
         replaces, is_atomic = False, self._database.flavor.rolls_back_tables
         try:
             with self._database.connect(self._purpose) as connection:
@@ -144,7 +145,7 @@ class TableOutput(Output):
                 self._rename(connection, self._old, self._table)
             connection.commit()
 
-    def _create(self, query: Any) -> None:
+    def _create(self, query: Any) -> "SqlSource":
         stored = [str(column.name) for column in query.selected_columns]
         self._names = as_wanted(stored, self._database.named)
         if not self._database.flavor.can_mark_tables(self._database.dialect):
@@ -163,6 +164,7 @@ class TableOutput(Output):
                 connection.execute(table.insert().from_select(targets, query))
             if not self._is_sqlite:
                 connection.execute(sa.schema.SetTableComment(self._draft))
+        return self._rows_of(self._draft)
 
     def _empty_draft(self) -> Any:
         """The statement that makes it, where CREATE TABLE AS would change the columns' types."""
@@ -217,7 +219,7 @@ class TableOutput(Output):
     def _require_input(self) -> None:
         """An input that cannot be read without the old output used it, in a query or a view."""
         try:
-            self._database.fetch(self._input.everything.where(sa.false()))
+            self._input.fetch(self._input.everything.where(sa.false()))
         except DataError:
             raise self.is_the_input() from None
 
@@ -240,7 +242,7 @@ class TableOutput(Output):
         finally:
             connection.exec_driver_sql(f"PRAGMA legacy_alter_table = {before}")
 
-    def _rows_of(self, table: sa.Table) -> RemoteSource:
+    def _rows_of(self, table: sa.Table) -> "SqlSource":
         origin: sa.FromClause = sa.table(table.name, schema=table.schema)
         if self._database.flavor.lowers_names and any(n != n.lower() for n in self._names):
             quoted = self._input.identifier

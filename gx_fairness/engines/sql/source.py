@@ -1,41 +1,43 @@
-"""A table or a query as a source, with queries that keep a planned number of rows in each cell.
+"""Rows that stay where they are, in a database or on Spark, as a source."""
 
-SQL has no portable hash or seeded random number. So a cell's rows are numbered in the order of
-their values, and row n of m gets the place (stride · n + offset) mod m. That is a permutation:
-exactly k rows have a place below k. Equal rows get different places, and the offset gives every
-row the same chance.
-"""
-
-import math
-from collections.abc import Iterator, Sequence
+import copy
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
-import numpy as np
 import pandas as pd
 import sqlalchemy as sa
 
-from gx_fairness.core.counts import COPY_COLUMN, Array, Counts, Grouping
-from gx_fairness.core.errors import ConfigError
-from gx_fairness.engines.remote import RemoteSource
-from gx_fairness.engines.source import Output, lowered_count
-from gx_fairness.engines.sql.columns import Relation, SqlColumns
+from gx_fairness.core.columns import Expression
+from gx_fairness.core.counts import Array, Counts, Grouping
+from gx_fairness.core.errors import ConfigError, DataError, column_taken, require_columns
+from gx_fairness.engines.source import CHANGED, Join, Output, RowSource, Source
+from gx_fairness.engines.sql import joins, picking
+from gx_fairness.engines.sql.counting import CountingColumns
 from gx_fairness.engines.sql.database import Database, subquery_of
 from gx_fairness.engines.sql.output import TableOutput
+from gx_fairness.engines.sql.relation import Relation
 from gx_fairness.storage.files import format_of, write_frame
 from gx_fairness.storage.locations import locate
 
-_STRIDES_TRIED = 32
 
+class SqlSource(RowSource):
+    """An output table goes into `default_schema` unless its name has one.
 
-class SqlSource(RemoteSource):
-    """An output table goes into `default_schema` unless its name has one."""
+    Attributes:
+        input: The relation that these rows were first derived from.
+        joins: Those that have added columns to it since.
+        removed: The rows that went, if these were kept from another source.
+    """
 
     def __init__(self, relation: Relation, default_schema: str | None = None) -> None:
         super().__init__()
-        self.relation, self.database = relation, relation.database
-        self.default_schema = default_schema
+        self.relation, self.default_schema = relation, default_schema
+        self.input, self.joins = relation, list[Join]()
+        self.key_columns: Sequence[str] = ()
+        self.output: Output | None = None
+        self.removed: SqlSource | None = None
 
     @classmethod
     def of_batch(cls, data: Any) -> "SqlSource":
@@ -60,18 +62,63 @@ class SqlSource(RemoteSource):
         return name in self.relation.names  # the types may take further queries
 
     @cached_property
-    def columns(self) -> SqlColumns:
-        return SqlColumns(self.relation)
+    def columns(self) -> CountingColumns:
+        return CountingColumns(self.relation)
+
+    def row_count(self) -> int:
+        for grouping, counts in self._counts.items():
+            if not (grouping.where or grouping.counts_people):
+                return counts.total
+        return self._size_of(self.relation.origin)
+
+    def _size_of(self, rows: sa.FromClause) -> int:
+        return int(self.relation.fetch(sa.select(sa.func.count()).select_from(rows))[0][0])
+
+    def _count(self, grouping: Grouping) -> Counts:
+        return self.columns.count(grouping)
+
+    def derived(self, query: Any) -> "SqlSource":
+        new = type(self)(self.relation.derived(query), self.default_schema)
+        new.input, new.joins = self.input, self.joins
+        return new
+
+    def where(self, rows: Expression) -> "SqlSource":
+        return self.derived(sa.select(sa.text("*")).select_from(self.relation.rows).where(rows))
+
+    def join(self, join: Join) -> tuple["SqlSource", "SqlSource"]:
+        joined, unmatched = map(self.derived, joins.joined_and_unmatched(self.columns, join))
+        joined.joins = [*self.joins, join]
+        return joined, unmatched
+
+    def repeated_keys(self, join: Join) -> int:
+        return self._size_of(joins.repeated_keys(self.columns, join).subquery())
+
+    def stored_by(self, store: Callable[[Any], "SqlSource"]) -> "SqlSource":
+        """Store the `data` without joined columns. It is joined again, and so can be validated."""
+        taken = [name for join in self.joins for name in join.taken]
+        stored = store((self.derived(self.relation.select(without=taken)) if taken else self).data)
+        for join in self.joins:
+            stored = stored.join(join)[0]
+        return stored
 
     def output_at(self, table: str | None, path: str | None) -> Output:
         if table is None:
             raise ConfigError(
                 f"Rows stay in the database, so they cannot be written to {path}. Set output_table."
             )
-        return TableOutput(self.relation, table, self.default_schema, SqlSource)
+        return TableOutput(self.input, table, self.default_schema, SqlSource)
 
-    def check_keys_path(self, path: str) -> None:
+    def check_keys(self, key_columns: Sequence[str], path: str) -> None:
+        if not key_columns:
+            raise ConfigError("Here rows have no position, so removed keys need key_columns.")
+        self._check_keys_path(path)
+
+    def _check_keys_path(self, path: str) -> None:
         format_of(locate(path))
+
+    def write_removed_keys(self, kept: Source, key_columns: Sequence[str], path: str) -> None:
+        assert isinstance(kept, SqlSource)
+        (kept.removed or self.where(sa.false())).write_columns(key_columns, path)
 
     def write_columns(self, columns: Sequence[str], path: str) -> None:
         write_frame(self.fetched(columns, in_order=True), locate(path))
@@ -79,101 +126,63 @@ class SqlSource(RemoteSource):
     def fetched(self, columns: Sequence[str], in_order: bool = False) -> pd.DataFrame:
         """As objects, or one null would turn large IDs into rounded floats."""
         chosen = [self.relation.column(name) for name in columns]
-        rows = self.database.fetch(sa.select(*chosen).order_by(*(chosen if in_order else ())))
+        rows = self.relation.fetch(sa.select(*chosen).order_by(*(chosen if in_order else ())))
         return pd.DataFrame(list(map(tuple, rows)), columns=list(columns), dtype=object)
 
-    def without_rows(self) -> "SqlSource":
-        return self.derived(self.data.where(sa.false()))
+    def for_repair(
+        self, key_columns: Sequence[str] | None, output: Output | None = None
+    ) -> "SqlSource":
+        """The same rows. What is kept or weighed from them is stored in the draft of `output`."""
+        require_columns(key_columns or (), self.schema())
+        twin = copy.copy(self)
+        twin.key_columns, twin.output = key_columns or (), output
+        return twin
 
-    def _split(self, counts: Counts, kept: Array, seed: int) -> tuple["SqlSource", "SqlSource"]:
-        sizes, columns = counts.rows.tolist(), list(map(self.relation.column, self.relation.names))
-        plan = {
-            spelling: (cell, sizes[cell], int(kept[cell]), *permutation(sizes[cell], seed, cell))
-            for spelling, cell in self.columns.spellings(counts).items()
-            if kept[cell] < sizes[cell]
-        }
-        if not plan:
-            return self.derived(self.data), self.without_rows()
-        rows, (cell, size, quota, stride, offset) = self.columns.with_plan(counts.grouping, plan)
-        place = sa.over(sa.func.row_number(), cell, self._order(self.key_columns))
-        number = sa.cast(place, sa.BigInteger)  # in MySQL it is unsigned
-        surplus = ((number * stride + offset) % size - quota).label("gx_fairness_surplus")
-        ranked = sa.select(*columns, surplus).select_from(rows).where(cell.is_not(None))
-        *own, beyond = ranked.subquery().c
-        # Cells that lose nothing are not sorted.
-        whole = sa.select(*columns).select_from(rows).where(cell.is_(None))
-        stay = sa.union_all(whole, sa.select(*own).where(beyond < 0))
-        return self.derived(stay), self.derived(sa.select(*own).where(beyond >= 0))
+    def keep(self, counts: Counts, kept: Array, seed: int) -> "SqlSource":
+        if counts.grouping.count_column:
+            return self._as_planned(picking.lowered(self.columns, counts, kept, seed), counts, kept)
+        stay, go = self._split(counts, kept, seed)
+        new = self._as_planned(stay, counts, kept)
+        new.removed = self.derived(go)
+        return new
 
-    def _lower(self, counts: Counts, kept: Array, seed: int) -> "SqlSource":
-        relation, name = self.relation, str(counts.grouping.count_column)
-        plan = self.columns.lowering_plan(counts, kept, seed)
-        rows, (cell, *numbers) = self.columns.with_plan(counts.grouping, plan)
-        size, quota, offset = (sa.cast(each, sa.BigInteger) for each in numbers)
-        people = sa.cast(sa.case((quota < size, self.columns.number(name))), sa.BigInteger)
-        running = sa.over(sa.func.sum(people), cell, self._order(), rows=(None, 0))
-        lowered = lowered_count(people, sa.cast(running, sa.BigInteger), size, quota, offset)
-        lowered = sa.cast(self.database.flavor.rounded(lowered), sa.BigInteger)
-        if self.columns.type(name) == "text":
-            lowered = sa.cast(lowered, sa.String(20))
-        columns = {each: relation.column(each) for each in relation.names}
-        columns[name] = sa.func.coalesce(lowered, columns[name]).label(relation.identifier(name))
-        return self.derived(sa.select(*columns.values()).select_from(rows))
+    def weigh(self, counts: Counts, factors: Array, column: str) -> "SqlSource":
+        # Unlike pandas, most engines take two such names for one column.
+        for name in self.relation.names:
+            if name.lower() == column.lower():
+                raise column_taken(name)
+        weighed = picking.weighed(self.columns, counts, factors, column)
+        return self._as_planned(weighed, counts, counts.rows)
 
-    def _weigh(self, counts: Counts, factors: Array, column: str) -> "SqlSource":
-        relation, plan = self.relation, self.columns.weighing_plan(counts, factors)
-        rows, (factor,) = self.columns.with_plan(counts.grouping, plan)
-        weight = self.columns.weight(counts.grouping, sa.cast(factor, sa.Double))
-        columns = [*map(relation.column, relation.names), weight.label(relation.identifier(column))]
-        return self.derived(sa.select(*columns).select_from(rows))
+    def repeat(self, counts: Counts, added: Array, seed: int) -> "SqlSource":
+        # The rows that a removal of that many would take get one copy more.
+        once = self.derived(self._split(counts, counts.rows - added % counts.rows, seed)[1])
+        repeated = picking.repeated(self.columns, counts, added // counts.rows, once.relation)
+        return self._as_planned(repeated, counts, counts.rows + added)
 
-    def _repeat(self, counts: Counts, times: Array, once: "SqlSource") -> "SqlSource":
-        def marked(relation: Relation, mark: int) -> Any:
-            flag = sa.literal_column(str(mark), sa.Integer).label(relation.identifier(COPY_COLUMN))
-            return sa.select(*map(relation.column, relation.names), flag)
+    def _split(self, counts: Counts, kept: Array, seed: int) -> tuple[Any, Any]:
+        """Return queries for the rows that stay and for those that go."""
+        if (kept >= counts.rows).all():
+            return self.relation.select(), self.relation.select().where(sa.false())
+        return self._cut(counts, kept, seed)
 
-        parts = [marked(self.relation, 0), marked(once.relation, 1)]
-        if plan := self.columns.copying_plan(counts, times):
-            # A spelling that is listed several times is joined to each of its rows as often.
-            listed = [(key, [n]) for key, (most,) in plan.items() for n in range(most)]
-            rows, (number,) = self.columns.with_plan(counts.grouping, listed)
-            parts.append(marked(self.relation, 1).select_from(rows).where(number.is_not(None)))
-        return self.derived(sa.union_all(*parts))
+    def _cut(self, counts: Counts, kept: Array, seed: int) -> tuple[Any, Any]:
+        return picking.split(self.columns, counts, kept, seed, self.key_columns)
 
-    def _order(self, key_columns: Sequence[str] = ()) -> list[Any]:
-        """With every column in the order, only rows that are equal can tie."""
-        return list(map(self.columns.sortable, dict.fromkeys([*key_columns, *self.relation.names])))
-
-    def derived(self, query: Any) -> "SqlSource":
-        return SqlSource(Relation(self.database, query.subquery()), self.default_schema)
-
-    def _count(self, grouping: Grouping) -> Counts:
-        return self.columns.count(grouping)
-
-    def _count_rows(self) -> int:
-        query = sa.select(sa.func.count()).select_from(self.relation.origin)
-        return int(self.database.fetch(query)[0][0])
+    def _as_planned(self, query: Any, counts: Counts, rows: Array) -> "SqlSource":
+        """Others may write to the data meanwhile, so the result is counted and not assumed."""
+        new = self.derived(query)
+        if self.output:
+            new = cast(SqlSource, self.output.store(new))
+        found = new.count(counts.grouping)
+        planned = {cell: size for cell, size in zip(counts.cells, rows, strict=True) if size}
+        if dict(zip(found.cells, found.rows, strict=True)) != planned:
+            raise DataError(CHANGED)
+        return new
 
     @contextmanager
     def gx_engine(self) -> Iterator[Any]:
         from gx_fairness.gx_compat.sql import RelationEngine
 
-        with self.database.borrowing() as borrowed:
+        with self.relation.database.borrowing() as borrowed:
             yield RelationEngine(self.relation, borrowed)
-
-
-def permutation(size: int, seed: int, cell: int) -> tuple[int, int]:
-    """A stride and an offset that spread the rows that go evenly over the cell."""
-    generator = np.random.default_rng([seed, cell])
-    drawn = generator.integers(size, size=_STRIDES_TRIED).tolist()
-    strides = [1, *(each for each in drawn if math.gcd(each, size) == 1)]
-    return min(strides, key=lambda each: _clumping(each, size)), int(generator.integers(size))
-
-
-def _clumping(stride: int, size: int) -> int:
-    """The largest term of the continued fraction: large if rows would go in runs or cycles."""
-    largest = 0
-    while stride:
-        largest = max(largest, size // stride)
-        size, stride = stride, size % stride
-    return largest

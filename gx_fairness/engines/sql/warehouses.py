@@ -10,7 +10,7 @@ from gx_fairness.core.columns import Expression
 from gx_fairness.core.errors import DataError
 from gx_fairness.engines.sql.flavors import Flavor, facts_of
 
-_INSTANT = "timestamp with time zone"
+INSTANT = "timestamp with time zone"
 
 
 class Snowflake(Flavor):
@@ -24,8 +24,8 @@ class Snowflake(Flavor):
         8: "timestamp",
         13: "boolean",
         5: "variant",
-        6: _INSTANT,
-        7: _INSTANT,
+        6: INSTANT,
+        7: INSTANT,
         9: "object",
         10: "array",
         11: "binary",
@@ -54,7 +54,7 @@ class BigQuery(Flavor):
         **{name.upper(): name for name in ("numeric", "json", "record", "geography", "bytes")},
         "FLOAT": "double",
         "BIGNUMERIC": "numeric",
-        "TIMESTAMP": _INSTANT,
+        "TIMESTAMP": INSTANT,
     }
 
     def constant(self, value: Any) -> Expression:
@@ -82,7 +82,7 @@ class Databricks(Flavor):
         return [None if code == "timestamp" else str(code) for code in codes]
 
     def type_by_value(self, column: Expression, ask: Callable[[Expression], Any]) -> str:
-        return _INSTANT if ask(sa.func.typeof(column)) == "timestamp" else "timestamp"
+        return INSTANT if ask(sa.func.typeof(column)) == "timestamp" else "timestamp"
 
     def can_mark_tables(self, dialect: sa.Dialect) -> bool:
         return True  # its dialect writes comments, and does not say so
@@ -110,7 +110,7 @@ class Databricks(Flavor):
         return sa.func.regexp_like(text, self.constant(pattern), type_=sa.Boolean)
 
     def seconds(self, column: Expression, type_name: str) -> Expression:
-        if type_name == _INSTANT:
+        if type_name == INSTANT:
             return _from_microseconds(sa.func.unix_micros(column))
         epoch, moment = self.constant(dt.datetime(1970, 1, 1)), sa.cast(column, sa.DateTime)
         # Unlike a subtraction, timestampdiff moves a time that the session's zone skips.
@@ -129,7 +129,7 @@ class Redshift(Flavor):
         1700: "numeric",
         1082: "date",
         1114: "timestamp",
-        1184: _INSTANT,
+        1184: INSTANT,
     }
 
     def text(self, expression: Expression) -> Expression:

@@ -1,9 +1,8 @@
-"""Views of the rows of a frame or a file, which remember where their rows stood in the input."""
+"""A join of rows in this process. The other side is whole in memory."""
 
 import datetime as dt
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,10 +13,7 @@ from gx_fairness.core.counts import Array
 from gx_fairness.core.labels import to_label
 from gx_fairness.engines.frames.arrow_text import holds_arrow_text
 from gx_fairness.engines.frames.columns import FrameColumns, factorize
-from gx_fairness.engines.frames.kinds import Change
-from gx_fairness.engines.frames.local import LocalSource, Step
-from gx_fairness.engines.frames.stream_columns import Term
-from gx_fairness.engines.views import Join, Views
+from gx_fairness.engines.source import Join
 from gx_fairness.storage.batches import value_type
 
 _WHOLE_FLOAT = "^(-?[0-9]+)[.]0$"
@@ -25,53 +21,27 @@ _BYTES = pa.large_binary()
 _BETWEEN_KEYS = b"\xff"  # which no text in UTF-8 holds
 
 
-class LocalViews(Views):
-    """The other side of a join is whole in memory."""
-
-    def where(self, source: LocalSource, rows: Any) -> LocalSource:
-        chosen = map(np.flatnonzero, rows if isinstance(rows, Term) else [rows])
-        return source.derived(enumerate(map(Change, chosen)))
-
-    def join(self, source: LocalSource, join: Join) -> LocalSource:
-        return self.joined_and_unmatched(source, join)[0]
-
-    def unmatched(self, source: LocalSource, join: Join) -> LocalSource:
-        return self.joined_and_unmatched(source, join)[1]
-
-    def joined_and_unmatched(
-        self, source: LocalSource, join: Join
-    ) -> tuple[LocalSource, LocalSource]:
-        its = _other_keys(source, join)
-        keys = [(own, _is_float(join.other, name)) for own, name in join.keys.items()]
-        taken = {name: _with_room_for_nulls(join.other.loaded[name]) for name in join.taken}
-        is_unmatched = []
-
-        def steps() -> Iterator[Step]:
-            own = (_keys(batch, keys) for batch in source.batches())
-            for number, matches in enumerate(_positions(own, its)):
-                is_unmatched.append(np.packbits(matches < 0))
-                yield number, Change(added={n: _at(cells, matches) for n, cells in taken.items()})
-
-        joined = source.derived(steps())
-        strays = (np.flatnonzero(np.unpackbits(each)) for each in is_unmatched)
-        return joined, source.derived(enumerate(map(Change, strays)))
-
-    def repeated_keys(self, source: LocalSource, join: Join) -> int:
-        keys = _other_keys(source, join).drop_null()
-        firsts = np.asarray(pc.index_in(keys, keys))
-        return len(np.unique(firsts[firsts != np.arange(len(keys))]))
-
-    def without(self, source: LocalSource, columns: Sequence[str]) -> LocalSource:
-        return source.without(columns)
+def matches(batches: Iterable[FrameColumns], first: FrameColumns, join: Join) -> Iterator[Array]:
+    """Yield for each batch where its rows stand in the other side, and −1 where they do not."""
+    keys = [(own, _is_float(join.other.loaded, its)) for own, its in join.keys.items()]
+    return _positions((_keys(batch, keys) for batch in batches), _other_keys(first, join))
 
 
-def _other_keys(source: LocalSource, join: Join) -> pa.Array:
-    keys = [(its, _is_float(source, own)) for own, its in join.keys.items()]
-    return _keys(join.other.loaded, keys)
+def repeated_keys(first: FrameColumns, join: Join) -> int:
+    keys = _other_keys(first, join).drop_null()
+    firsts = np.asarray(pc.index_in(keys, keys))
+    return len(np.unique(firsts[firsts != np.arange(len(keys))]))
 
 
-def _is_float(source: LocalSource, name: str) -> bool:
-    return bool(next(source.batches())[name].dtype.kind == "f")
+def _other_keys(first: FrameColumns, join: Join) -> pa.Array:
+    """Return the other side's keys. The data's first batch tells the types beside them."""
+    return _keys(
+        join.other.loaded, [(its, _is_float(first, own)) for own, its in join.keys.items()]
+    )
+
+
+def _is_float(columns: FrameColumns, name: str) -> bool:
+    return bool(columns[name].dtype.kind == "f")
 
 
 def _printed(key: object) -> bytes | None:
@@ -112,11 +82,11 @@ def _positions(batches: Iterable[pa.Array], known: pa.Array) -> Iterator[Array]:
         waiting.append(batch)
 
 
-def _with_room_for_nulls(column: pd.Series) -> pd.Series:
+def with_room_for_nulls(column: pd.Series) -> pd.Series:
     """Whole numbers stay whole."""
     return column.convert_dtypes() if column.dtype.kind in "biu" else column
 
 
-def _at(column: pd.Series, positions: Array) -> pd.Series:
+def cells_at(column: pd.Series, positions: Array) -> pd.Series:
     """Nulls where the position is −1."""
     return pd.Series(column.array.take(positions, allow_fill=True), dtype=column.dtype)
