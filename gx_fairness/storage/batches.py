@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ import pyarrow as pa
 from gx_fairness.core.counts import Array
 from gx_fairness.storage.spool import Spool
 
+T = TypeVar("T")
 TEXT = pd.Series([], dtype=str).dtype
 BATCH_ROWS = 1 << 18
 BATCH_CELLS = 1 << 21
@@ -20,6 +21,7 @@ BATCH_CHARACTERS = 1 << 23
 FEW_ROWS = 4096
 EXACT_IN_A_FLOAT = 2**53
 PLAIN_TEXT = (pa.string(), pa.large_string())
+CODED = pa.dictionary(pa.int32(), pa.string())
 # Arrow has few kernels for its view types.
 WITHOUT_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 
@@ -27,10 +29,6 @@ WITHOUT_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large
 def rows_at_once(columns: int, text_in_a_row: int = 0) -> int:
     by_text = BATCH_TEXT_BYTES // max(text_in_a_row, 1)
     return max(1, min(BATCH_ROWS, BATCH_CELLS // max(columns, 1), by_text))
-
-
-def characters_at_once() -> int:
-    return BATCH_CHARACTERS
 
 
 def in_batch(rows: Array, start: int, size: int) -> Array:
@@ -114,22 +112,21 @@ def compact(text: pa.ChunkedArray) -> pd.Series:
     return (text.dictionary_encode() if recurs else text).to_pandas()
 
 
-def coalesced(batches: Iterable[list[pd.Series]]) -> Iterator[list[pd.Series]]:
-    """Small batches of text that follow each other, as many small files give, become one."""
-    waiting: list[list[pd.Series]] = []
-
-    def emptied() -> Iterator[list[pd.Series]]:
-        if len(waiting) > 1:
-            yield [whole(each, TEXT) for each in zip(*waiting, strict=True)]
-        else:
-            yield from waiting
-        waiting.clear()
-
+def bundled(batches: Iterable[T], size: Callable[[T], int], most: int) -> Iterator[list[T]]:
+    """Yield batches that follow each other together, while they have at most so many rows."""
+    bundle: list[T] = []
     for batch in batches:
-        if len(batch[0]) + sum(len(each[0]) for each in waiting) > 2 * FEW_ROWS:
-            yield from emptied()
-        waiting.append(batch)
-    yield from emptied()
+        if bundle and sum(map(size, bundle)) + size(batch) > most:
+            yield bundle
+            bundle = []
+        bundle.append(batch)
+    yield bundle
+
+
+def coalesced(batches: Iterable[list[pd.Series]]) -> Iterator[list[pd.Series]]:
+    """Make one of small batches of text that follow each other, as many small files give."""
+    for bundle in filter(None, bundled(batches, lambda batch: len(batch[0]), 2 * FEW_ROWS)):
+        yield bundle[0] if len(bundle) == 1 else [whole(e, TEXT) for e in zip(*bundle, strict=True)]
 
 
 def is_coded(column: Any) -> bool:
@@ -144,24 +141,15 @@ def spelled_out(column: pd.Series, dtype: Any = TEXT) -> pd.Series:
     return pd.Series(values, column.index, dtype, column.name)
 
 
-def in_use(column: pd.Series) -> tuple[Array, pd.Series]:
-    """Return the codes and values of compact text, less those of rows that went, as a footer."""
-    codes, values = column.array.codes, pd.Series(column.array.categories, dtype=TEXT)
-    if (is_used := np.bincount(codes, minlength=len(values)) > 0).all():
-        return codes, values
-    return (np.cumsum(is_used) - 1)[codes], values[is_used].reset_index(drop=True)
-
-
 def recoded(column: pd.Series, convert: Callable[[pd.Series], pd.Series]) -> pd.Series:
     """Converts each distinct text of a column once. Text that was compact stays so."""
     if not is_coded(column):
         return convert(column).set_axis(column.index).rename(column.name)
-    codes, distinct = in_use(column)
-    values = convert(distinct)
+    values = convert(pd.Series(column.cat.categories, dtype=TEXT))
     if values.dtype == TEXT and pd.api.types.infer_dtype(values) != "boolean":
         own, texts = pd.factorize(values)
         values = pd.Series(pd.Categorical.from_codes(own, texts, validate=False))
-    return pd.Series(values.array.take(codes), column.index, values.dtype, column.name)
+    return pd.Series(values.array.take(column.array.codes), column.index, values.dtype, column.name)
 
 
 class StoredColumn:

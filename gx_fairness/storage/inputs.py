@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import chain
@@ -11,11 +11,14 @@ from pathlib import Path
 from typing import Any, TypeAlias
 from urllib.parse import unquote
 
+import pyarrow as pa
+
 from gx_fairness.core.errors import ConfigError, DataError, listing
 from gx_fairness.storage.formats import ENDINGS, conversion_advice, known_format
 from gx_fairness.storage.lakes.markers import lake_format, refuse_tables
 from gx_fairness.storage.locations import in_store_of, is_remote, local_copies, reaching
 from gx_fairness.storage.partitions import Span
+from gx_fairness.storage.reading.layout import header_key
 from gx_fairness.storage.walking import files_in, matching
 
 Paths: TypeAlias = Path | Sequence[Path]
@@ -141,6 +144,23 @@ def _files_at(path: Path, is_alone: bool) -> list[InputFile]:
 def _is_data(place: Path) -> bool:
     is_marker = place.name.startswith("_") and known_format(place) is None  # such as _SUCCESS
     return not is_marker and not any(map(_NOT_DATA.fullmatch, place.parts))
+
+
+def folder_columns(file: InputFile, headers: Collection[str]) -> dict[str, str | None]:
+    """What a file's folders add to its own columns."""
+    own = set(map(header_key, headers)) if file.folders else set()
+    return {key: cell for key, cell in file.folders.items() if header_key(key) not in own}
+
+
+def folder_types(files: Sequence[InputFile]) -> dict[str, pa.DataType]:
+    """Whole numbers only where all print as they are written, so `zip=01234` stays text."""
+    types: dict[str, pa.DataType] = {}
+    for key, cell in (each for file in files for each in file.folders.items()):
+        if cell is None or re.fullmatch("0|-?[1-9][0-9]{0,8}", cell):
+            types.setdefault(header_key(key), pa.int32())
+        else:
+            types[header_key(key)] = pa.string()
+    return types
 
 
 def _folder_cells(place: Path) -> dict[str, str | None]:

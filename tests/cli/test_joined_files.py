@@ -149,6 +149,22 @@ def test_data_above_the_header_is_not_taken_for_titles(cli, first, more):
     assert check(cli, path, header_row=row) == {"f": (5, 10), "m": (5, 10)}
 
 
+@pytest.mark.parametrize(
+    ("first", "more"),
+    [("x,2\n", {}), ("x,withdrawn\n", {}), ("x;withdrawn\n", {}), ("x,2,,\n", {"a": "", "b": ""})],
+)
+def test_a_lone_person_above_the_header_needs_no_known_label(cli, first, more):
+    assert "`header_row: 2`" in check(cli, text(first, EVEN.assign(**more)))
+
+
+@pytest.mark.parametrize(
+    ("title", "more"),
+    [("Hires, first quarter\n", {}), ("Exported,2026-01-31,,\nBy,HR,,\n", {"a": "", "b": ""})],
+)
+def test_titles_of_several_cells_are_skipped(cli, title, more):
+    assert check(cli, text(title, pd.concat([EVEN, SKEWED]).assign(**more))) == BOTH
+
+
 def test_workbooks_joined_end_to_end(cli, excel):
     assert check(cli, workbook(EVEN, SKEWED)) == BOTH
     assert "Row 22 ('y, g') looks like another" in check(cli, workbook(EVEN, SKEWED[["y", "g"]]))

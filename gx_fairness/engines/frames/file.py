@@ -27,7 +27,7 @@ from gx_fairness.storage.reading.base import (
 )
 from gx_fairness.storage.reading.json_lines import JsonLinesFile
 from gx_fairness.storage.reading.layout import header_key
-from gx_fairness.storage.reading.structured import ParquetFile
+from gx_fairness.storage.reading.parquet import ParquetFile
 from gx_fairness.storage.reading.text import CsvFile
 from gx_fairness.storage.reading.workbook import ExcelFile
 

@@ -2,7 +2,6 @@
 
 import datetime as dt
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from gx_fairness.core.labels import to_label
 from gx_fairness.engines.frames.arrow_text import holds_arrow_text
 from gx_fairness.engines.frames.columns import FrameColumns, factorize
 from gx_fairness.engines.source import Join
-from gx_fairness.storage.batches import value_type
+from gx_fairness.storage.batches import bundled, value_type
 
 _WHOLE_FLOAT = "^(-?[0-9]+)[.]0$"
 _BYTES = pa.large_binary()
@@ -24,7 +23,11 @@ _BETWEEN_KEYS = b"\xff"  # which no text in UTF-8 holds
 def matches(batches: Iterable[FrameColumns], first: FrameColumns, join: Join) -> Iterator[Array]:
     """Yield for each batch where its rows stand in the other side, and −1 where they do not."""
     keys = [(own, _is_float(join.other.loaded, its)) for own, its in join.keys.items()]
-    return _positions((_keys(batch, keys) for batch in batches), _other_keys(first, join))
+    known = _other_keys(first, join)
+    # Arrow hashes the known keys anew for each call, so each call has about as many others.
+    for bundle in bundled((_keys(batch, keys) for batch in batches), len, 2 * len(known)):
+        found = pc.index_in(pa.chunked_array(bundle), known, skip_nulls=True).fill_null(-1)
+        yield from np.split(np.asarray(found), np.cumsum(list(map(len, bundle)))[:-1])
 
 
 def repeated_keys(first: FrameColumns, join: Join) -> int:
@@ -68,18 +71,6 @@ def _keys(columns: FrameColumns, keys: Sequence[tuple[str, bool]]) -> pa.Array:
         text = text.cast(_BYTES)
         pieces.append(pc.if_else(pc.equal(text, b""), None, text))
     return pc.binary_join_element_wise(*pieces, pa.scalar(_BETWEEN_KEYS, _BYTES))
-
-
-def _positions(batches: Iterable[pa.Array], known: pa.Array) -> Iterator[Array]:
-    """Yield for each batch where its keys stand among the known ones, and −1 where they do not."""
-    # Arrow hashes the known keys anew for each call, so each call has at least as many others.
-    waiting: list[pa.Array] = []
-    for batch in chain(batches, [None]):
-        if waiting and (batch is None or sum(map(len, waiting)) >= len(known)):
-            found = pc.index_in(pa.chunked_array(waiting), known, skip_nulls=True).fill_null(-1)
-            yield from np.split(np.asarray(found), np.cumsum(list(map(len, waiting)))[:-1])
-            waiting = []
-        waiting.append(batch)
 
 
 def with_room_for_nulls(column: pd.Series) -> pd.Series:

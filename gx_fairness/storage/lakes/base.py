@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from gx_fairness.core.errors import ConfigError, DataError, FairnessError
-from gx_fairness.storage.batches import is_text, regrouped, rows_at_once, taken, value_type
+from gx_fairness.storage.batches import CODED, is_text, regrouped, rows_at_once, taken, value_type
 from gx_fairness.storage.formats import CsvStyle
 from gx_fairness.storage.partitions import Span
 from gx_fairness.storage.reading.base import FileOptions, RequiredColumns
@@ -27,7 +27,6 @@ _SAMPLE_COLUMNS = 8
 _LACKING = re.compile(
     r"Feature '(\w+)' is not supported|table features required: \[([\w, ]+)\]|(equality deletes)"
 )
-_CODED = pa.dictionary(pa.int32(), pa.string())
 
 
 class LakeTable(ArrowTable):
@@ -72,9 +71,6 @@ class LakeTable(ArrowTable):
             raise ConfigError("A table's rows have no position, so removed keys need key_columns.")
         super().check_keys(key_columns, path)
 
-    def require_unchanged(self) -> None:
-        """A snapshot does not change."""
-
     @contextmanager
     def explaining(self) -> Iterator[None]:
         try:
@@ -102,7 +98,7 @@ class LakeTable(ArrowTable):
         sampled = [self.headers()[place] for place in self.needed[:_SAMPLE_COLUMNS]]
         fields = list(map(self.arrow_schema.field, dict.fromkeys([*names, *sampled])))
         coded = [each.name for each in fields if is_compact and is_text(each.type)]
-        schema = pa.schema((e.name, _CODED if e.name in coded else e.type) for e in fields)
+        schema = pa.schema((e.name, CODED if e.name in coded else e.type) for e in fields)
         start = 0
         # Making the dictionaries is most of the work, so the columns take a thread each.
         with self.explaining(), ThreadPoolExecutor() as threads:
@@ -130,6 +126,6 @@ class LakeTable(ArrowTable):
 
 
 def _in_type(cells: pa.Array, kind: pa.DataType) -> pa.Array:
-    if kind == _CODED and not pa.types.is_dictionary(cells.type):
+    if kind == CODED and not pa.types.is_dictionary(cells.type):
         cells = cells.dictionary_encode()
     return cells.cast(kind)

@@ -16,7 +16,7 @@ from gx_fairness.storage.batches import rows_at_once
 from gx_fairness.storage.lakes.base import LakeTable
 from gx_fairness.storage.locations import is_remote
 from gx_fairness.storage.reading.base import FileOptions, RequiredColumns
-from gx_fairness.storage.reading.parts import batches_of
+from gx_fairness.storage.reading.parquet import batches_of
 
 # With several partitions, the engine gives rows in the order in which its threads finish.
 _SETTINGS = {

@@ -16,7 +16,7 @@ import pandas as pd
 import pyarrow as pa
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from gx_fairness.core.errors import DataError, Private, listing, require_columns
+from gx_fairness.core.errors import DataError, listing, require_columns
 from gx_fairness.storage.batches import StoredColumn
 from gx_fairness.storage.files import format_of
 from gx_fairness.storage.formats import CsvStyle, conversion_advice
@@ -107,13 +107,6 @@ class RequiredColumns:
         if name in self.codes:
             return "code"
         return "label" if name in self.labels else "amount" if name in self.named else "other"
-
-
-def lacks_column(part: str, name: str, headers: Collection[str]) -> DataError:
-    return DataError(
-        f"Its part {part} has no column {name!r}, as other parts do.",
-        Private(f" It has: {listing(map(repr, headers), most=50)}."),
-    )
 
 
 class _Explained(DataError):

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from gx_fairness.core.counts import Array
 from gx_fairness.core.errors import DataError, Private
-from gx_fairness.storage.batches import as_arrow, in_use, is_coded
+from gx_fairness.storage.batches import as_arrow, is_coded
 from gx_fairness.storage.spool import Spooled
 
 # What the suite does with a column. It computes nothing with a code, and does not name the others.
@@ -49,7 +49,7 @@ class Texts:
 
     @classmethod
     def of(cls, batches: Iterable[pd.Series], name: object = None) -> "Texts":
-        return cls((as_arrow(in_use(e)[1] if is_coded(e) else e) for e in batches), name)
+        return cls((as_arrow(e.cat.categories if is_coded(e) else e) for e in batches), name)
 
     def __iter__(self) -> Iterator[pa.Array]:
         return iter(self._batches)

@@ -1,7 +1,7 @@
 """The cells of a sheet, kept batch by batch, so that each rule can look at all of them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,99 +10,56 @@ from gx_fairness.core.counts import Array
 from gx_fairness.storage.batches import is_coded
 from gx_fairness.storage.spool import Spool
 
+Test: TypeAlias = Callable[[pd.Series], Array | pd.Series]
 
-@dataclass(frozen=True)
-class _Batch:
-    """`chosen` has a bit for each stored row, unless all of them belong."""
 
-    numbers: Callable[[], pd.Index]
-    columns: Sequence[Callable[[], pd.Series]]
-    stored: int
-    size: int
-    chosen: Array | None = None
+class Batch:
+    """The rows of a frame that do not go. Its index has their numbers in the file."""
 
-    def rows(self) -> Array:
-        if self.chosen is None:
-            return np.arange(self.stored)
-        return np.flatnonzero(np.unpackbits(self.chosen))
+    def __init__(self, frame: pd.DataFrame, goes: Array, spool: Spool) -> None:
+        if goes.any():  # their cells must not count when a column's type is told
+            frame = pd.DataFrame({p: _without_unused_texts(c) for p, c in frame[~goes].items()})
+        self.size, self.numbers = len(frame), spool.put(frame.index)
+        self.columns = [spool.put(cells.reset_index(drop=True)) for _, cells in frame.items()]
 
-    def column(self, place: int) -> pd.Series:
-        cells = self.columns[place]()
-        return cells if self.chosen is None else cells.take(self.rows()).reset_index(drop=True)
+    def frame(self, places: Iterable[int] | None = None) -> pd.DataFrame:
+        places = range(len(self.columns)) if places is None else places
+        columns = {place: self.columns[place]() for place in places}
+        return pd.DataFrame(columns, range(self.size), copy=False).set_axis(self.numbers())
 
-    def frame(self, places: Iterable[int]) -> pd.DataFrame:
-        columns = {place: self.column(place) for place in places}
-        frame = pd.DataFrame(columns, pd.RangeIndex(self.size), copy=False)
-        frame.index = self.numbers() if self.chosen is None else self.numbers()[self.rows()]
-        return frame
-
-    def where(self, is_chosen: Array) -> "_Batch":
-        if (size := int(is_chosen.sum())) in (0, self.size):
-            return replace(self, size=size)
-        chosen = np.zeros(self.stored, dtype=bool)
-        chosen[self.rows()[is_chosen]] = True
-        return replace(self, size=size, chosen=np.packbits(chosen))
+    def rows(self, is_chosen: Array, once: bool = False) -> Iterator[tuple[int, list[Any]]]:
+        """Yield the number and the cells of each chosen row, or `once` of those that are equal."""
+        if is_chosen.any():
+            rows = self.frame()[is_chosen]
+            for number, *row in (rows.drop_duplicates() if once else rows).itertuples(name=None):
+                yield number, row
 
 
 class Grid:
-    """Its columns are named by their places, and its rows by their numbers in the file."""
+    """The rows that are not blank. Columns are named by their places."""
 
-    def __init__(self, batches: Iterable[_Batch], width: int) -> None:
-        self._batches, self.width = [each for each in batches if each.size], width
+    def __init__(self, frames: Iterable[pd.DataFrame], spool: Spool) -> None:
+        self._batches, self._spool = [Batch(f, _are_blank_rows(f), spool) for f in frames], spool
 
-    @classmethod
-    def of(cls, frames: Iterable[pd.DataFrame], width: int, spool: Spool) -> "Grid":
-        def stored(frame: pd.DataFrame) -> _Batch:
-            columns = [spool.put(cells.reset_index(drop=True)) for _, cells in frame.items()]
-            return _Batch(spool.put(frame.index), columns, len(frame), len(frame))
-
-        return cls(map(stored, frames), width)
-
-    def __len__(self) -> int:
-        return sum(each.size for each in self._batches)
-
-    def frames(self, places: Sequence[int] | None = None) -> Iterator[pd.DataFrame]:
-        return (
-            each.frame(range(self.width) if places is None else places) for each in self._batches
-        )
+    def __iter__(self) -> Iterator[Batch]:
+        return (batch for batch in self._batches if batch.size)
 
     def column(self, place: int) -> Iterator[pd.Series]:
-        return (each.column(place) for each in self._batches)
+        return (batch.columns[place]() for batch in self)
 
-    def columns(self, places: Sequence[int]) -> Iterator[tuple[int, dict[int, pd.Series]]]:
-        """Each batch's size, and its cells at these places."""
-        return ((each.size, {p: each.column(p) for p in places}) for each in self._batches)
+    def tail(self, count: int) -> pd.DataFrame:
+        rows: list[tuple[int, list[Any]]] = []
+        for batch in reversed(self._batches):
+            rows[:0] = batch.rows(np.arange(batch.size, 0, -1) <= count - len(rows))
+        return pd.DataFrame([row for _, row in rows], [number for number, _ in rows], dtype=object)
 
-    def split(
-        self, test: Callable[[pd.DataFrame], Array], places: Sequence[int] | None = None
-    ) -> tuple["Grid", "Grid"]:
-        """The rows that pass a test of these columns, and the others."""
-        passing, failing = [], []
-        for batch, frame in zip(self._batches, self.frames(places), strict=True):
-            passes = np.asarray(test(frame), dtype=bool)
-            passing.append(batch.where(passes))
-            failing.append(batch.where(~passes))
-        return Grid(passing, self.width), Grid(failing, self.width)
-
-    def without_last(self, count: int) -> tuple["Grid", "Grid"]:
-        """All but so many rows at the end, and those."""
-        first, last, room = [], [], len(self) - count
-        for batch in self._batches:
-            if room >= batch.size:
-                first.append(batch)
-            else:
-                first.append(batch.where(np.arange(batch.size) < room))
-                last.append(batch.where(np.arange(batch.size) >= room))
-            room -= batch.size
-        return Grid(first, self.width), Grid(last, self.width)
-
-    def rows(self) -> Iterator[tuple[int, list[object]]]:
-        """Each row's number and cells."""
-        for frame in self.frames():
-            yield from ((number, row) for number, *row in frame.itertuples(name=None))
+    def drop(self, numbers: Collection[int]) -> None:
+        for place, batch in enumerate(self._batches):
+            if len(numbers) and (goes := batch.numbers().isin(numbers)).any():
+                self._batches[place] = Batch(batch.frame(), goes, self._spool)
 
 
-def cells_that(column: pd.Series, test: Callable[[pd.Series], Array | pd.Series]) -> Array:
+def cells_that(column: pd.Series, test: Test) -> Array:
     """Which cells pass a test. Of compact text, it sees each distinct cell once."""
     if not is_coded(column):
         return np.asarray(test(column), dtype=bool)
@@ -110,9 +67,30 @@ def cells_that(column: pd.Series, test: Callable[[pd.Series], Array | pd.Series]
     return passes[column.array.codes] if passes.any() else np.zeros(len(column), dtype=bool)
 
 
-def rows_with(frame: pd.DataFrame, test: Callable[[pd.Series], Array | pd.Series]) -> Array:
+def rows_with(frame: pd.DataFrame, test: Test) -> Array:
     """Which rows have a cell that passes the test."""
     found = np.zeros(len(frame), dtype=bool)
     for _, column in frame.items():
         found |= cells_that(column, test)
     return found
+
+
+def rows_without(rows: pd.DataFrame, tests: Iterable[tuple[int, Test]]) -> pd.DataFrame:
+    """Return the rows in which no cell passes its place's test. Each sees only what is left."""
+    for place, test in tests:
+        if (passes := cells_that(rows[place], test)).all():
+            return rows[:0]
+        rows = rows[~passes]
+    return rows
+
+
+def are_filled(cells: pd.Series) -> pd.Series:
+    return cells.notna() & (cells.astype(str).str.strip() != "")
+
+
+def _are_blank_rows(rows: pd.DataFrame) -> Array:
+    return np.asarray(rows.index.isin(rows_without(rows, ((p, are_filled) for p in rows)).index))
+
+
+def _without_unused_texts(cells: pd.Series) -> pd.Series:
+    return cells.cat.remove_unused_categories() if is_coded(cells) else cells

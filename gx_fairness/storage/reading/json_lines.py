@@ -16,10 +16,10 @@ import pandas as pd
 import pyarrow as pa
 
 from gx_fairness.core.errors import DataError
+from gx_fairness.storage import batches
 from gx_fairness.storage.batches import (
     EXACT_IN_A_FLOAT,
     TEXT,
-    characters_at_once,
     coalesced,
     compact,
     is_coded,
@@ -27,11 +27,10 @@ from gx_fairness.storage.batches import (
     spelled_out,
 )
 from gx_fairness.storage.formats import CsvStyle
-from gx_fairness.storage.inputs import InputFile
-from gx_fairness.storage.reading.base import PlainFiles, explaining, lacks_column
+from gx_fairness.storage.inputs import InputFile, folder_columns, folder_types
+from gx_fairness.storage.reading.base import PlainFiles, explaining
 from gx_fairness.storage.reading.decoding import HOLDS_NUL, MARK, encoding_of, open_text
-from gx_fairness.storage.reading.layout import EMPTY_FILE, header_key, spellings_of, united_names
-from gx_fairness.storage.reading.parts import folder_columns, folder_types
+from gx_fairness.storage.reading.layout import EMPTY_FILE, header_key, require_in_each, united_names
 from gx_fairness.storage.reading.strays import IF_INTENDED
 from gx_fairness.storage.spool import Spool
 from gx_fairness.storage.writing.base import ABSENT, Batches
@@ -105,7 +104,7 @@ class _Part:
         self.file, self._batches, shapes, first = file, [], dict[tuple[str, ...], None](), 1
         path = file.path
         with explaining(path, encoding), open_text(path, encoding_of(path, encoding)) as text:
-            while lines := text.readlines(characters_at_once() // _BYTES_IN_PYTHON):
+            while lines := text.readlines(batches.BATCH_CHARACTERS // _BYTES_IN_PYTHON):
                 numbers, rows = _objects(lines, first)
                 first += len(lines)
                 shapes |= (own := dict.fromkeys(map(tuple, rows)))
@@ -165,16 +164,15 @@ class JsonLinesFile(PlainFiles):
         keys: dict[str, list[str]] = {}
         for key, name in names.items():
             keys.setdefault(name, []).append(key)
-        read = spellings_of(list(keys), self.needs.named)
-        for part in self._parts:
+        headers = ((part.file.name, sorted(set().union(*part.shapes))) for part in self._parts)
+        read = require_in_each(headers, names, self.needs.named)
+        for part in self._parts if self.options.check_layout else ():
             shapes = [{names[key] for key in shape} for shape in part.shapes]
-            for name in filter(read.__contains__, keys):
-                if not (beside := set().union(*(each for each in shapes if name in each))):
-                    raise lacks_column(part.file.name, name, sorted(set().union(*shapes)))
+            for name in read:
+                beside = set().union(*(shape for shape in shapes if name in shape))
                 for other in sorted(set().union(*shapes) - beside):
-                    if self.options.check_layout:
-                        with explaining(part.file.path):
-                            _refuse_renamed(part, keys[name], keys[other])
+                    with explaining(part.file.path):
+                        _refuse_renamed(part, keys[name], keys[other])
         return keys
 
     def headers(self) -> list[str]:

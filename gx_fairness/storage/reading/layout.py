@@ -1,14 +1,11 @@
-"""Finding the table in a sheet of cells: its header, its columns and its end."""
+"""Headers: which row of a sheet has them, and which spellings mean one column."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 
-import pandas as pd
-
-from gx_fairness.core.errors import DataError, listing
+from gx_fairness.core.errors import DataError, Private, listing
 from gx_fairness.core.labels import fold
-from gx_fairness.storage.reading.grid import Grid, cells_that
 
 # Those that are tried, besides the space.
 SEPARATORS = ",;\t|"
@@ -65,11 +62,6 @@ def as_wanted(headers: Sequence[str], wanted: Collection[str]) -> list[str]:
     return [spelled.get(each, each) for each in headers]
 
 
-def spellings_of(headers: Sequence[str], wanted: Collection[str]) -> set[object]:
-    """The wanted names, and the headers that stand for them."""
-    return {*wanted, *renaming(headers, wanted)}
-
-
 def united_names(parts: Iterable[Collection[str]]) -> dict[str, str]:
     """From each part's spelling of a header to the first. Two in one part stay two columns."""
     first: dict[str, str] = {}
@@ -81,23 +73,18 @@ def united_names(parts: Iterable[Collection[str]]) -> dict[str, str]:
     return {n: n if key in apart else first.setdefault(key, n) for n, key in keys.items()}
 
 
-def without_blank_rows(rows: pd.DataFrame) -> pd.DataFrame:
-    blank = rows
-    for place in rows:
-        if not (is_blank_so_far := cells_that(blank[place], _are_blank)).any():
-            return rows
-        blank = blank[is_blank_so_far]
-    return rows.drop(index=blank.index)
-
-
-def used_columns(header: Sequence[object], body: Grid) -> dict[int, str]:
-    """The name at each place, less the blank columns that have none."""
-    return {
-        place: "" if name is None else str(name)
-        for place, name in enumerate(header)
-        if not (is_blank(name) and all(cells_that(c, _are_blank).all() for c in body.column(place)))
-    }
-
-
-def _are_blank(column: pd.Series) -> pd.Series:
-    return column.isna() | (column.astype(str).str.strip() == "")
+def require_in_each(
+    parts: Iterable[tuple[str, Collection[str]]], names: Mapping[str, str], wanted: Collection[str]
+) -> list[str]:
+    """Return the united names that are wanted, and raise if the headers of a part lack one."""
+    columns = list(dict.fromkeys(names.values()))
+    spellings = {*wanted, *renaming(columns, wanted)}
+    read = [name for name in columns if name in spellings]
+    for part, headers in parts:
+        own = {names[header] for header in headers}
+        if lacking := [name for name in read if name not in own]:
+            raise DataError(
+                f"Its part {part} has no column {lacking[0]!r}, as other parts do.",
+                Private(f" It has: {listing(map(repr, headers), most=50)}."),
+            )
+    return read

@@ -13,7 +13,8 @@ import pyarrow as pa
 import pyarrow.csv
 
 from gx_fairness.core.errors import DataError
-from gx_fairness.storage.batches import characters_at_once, compact, side_by_side
+from gx_fairness.storage import batches
+from gx_fairness.storage.batches import compact, side_by_side
 from gx_fairness.storage.reading.decoding import HOLDS_NUL
 from gx_fairness.storage.reading.layout import is_blank
 
@@ -78,7 +79,7 @@ class Parser:
 
     def _next_lines(self) -> list[str]:
         """In pieces, which end outside quotes, if a few more lines bring that about."""
-        lines = [self._file.read(characters_at_once()), self._file.readline()]
+        lines = [self._file.read(batches.BATCH_CHARACTERS), self._file.readline()]
         if '"' in lines[0] or '"' in lines[1]:
             self.has_quotes, quotes = True, sum(each.count('"') for each in lines)
             while quotes % 2 and len(lines) < _LINES_IN_A_CELL:

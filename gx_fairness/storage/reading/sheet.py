@@ -1,45 +1,41 @@
 """Sheets of cells as people typed them, and the one table that they make together."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, reduce
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gx_fairness.core.errors import DataError, require_columns
+from gx_fairness.core.errors import DataError
 from gx_fairness.core.labels import as_number, to_label
 from gx_fairness.storage.batches import TEXT, coalesced, recoded, side_by_side, spelled_out
-from gx_fairness.storage.inputs import InputFile
+from gx_fairness.storage.inputs import InputFile, folder_columns
 from gx_fairness.storage.reading.base import (
     FileOptions,
     PlainFiles,
     RequiredColumns,
     explaining,
-    lacks_column,
 )
 from gx_fairness.storage.reading.cells import Convert, Role, Texts, Typing
-from gx_fairness.storage.reading.grid import Grid
+from gx_fairness.storage.reading.grid import Grid, are_filled, cells_that
 from gx_fairness.storage.reading.layout import (
     as_wanted,
     find_header,
     is_blank,
     names_found,
-    spellings_of,
+    require_in_each,
     united_names,
-    used_columns,
-    without_blank_rows,
 )
-from gx_fairness.storage.reading.parts import folder_columns
 from gx_fairness.storage.reading.strays import IF_INTENDED, Strays, row_named
 from gx_fairness.storage.reading.totals import refuse_sums, refuse_totals
 from gx_fairness.storage.spool import Spool
 from gx_fairness.storage.writing.base import Batches, distinct_places
 
 HEAD_ROWS = 100
-# A name, and how often it has occurred before: columns of one name are matched in their order.
-Header = tuple[str, int]
 
 
 class Sheet(ABC):
@@ -63,7 +59,7 @@ class Sheet(ABC):
     def _batches(self) -> Iterable[pd.DataFrame]:
         """The rows below the header, each under its number in the file."""
 
-    def _refuse_swallowed(self, strays: Strays, rows: Grid) -> None:
+    def _refuse_swallowed(self, strays: Strays, footer: pd.DataFrame) -> None:
         """Only text has quotes."""
         return
 
@@ -111,62 +107,60 @@ class Sheet(ABC):
             )
         return names
 
-    def _examine(self, rows: Grid, footer: int) -> list[int]:
-        """Refuses what is out of place, and gives the numbers of rows that repeat the header."""
-        options, labels = self.options, self.needs.required or self.needs.named
-        if labels and not names_found(self.header, self.needs.named):
-            return []  # the missing columns are the better message
-        strays = Strays(self.header, rows.without_last(footer)[0], labels)
-        if options.check_layout:
-            self._refuse_swallowed(strays, rows)
-        if options.header_row is None and self.has_header:
-            strays.refuse_data_among(self.head[: self.title_count])
-        repeated = strays.repeated_headers(options.check_layout)
-        if options.check_layout:
-            strays.refuse_shifted()
-        return repeated
-
     @cached_property
-    def people(self) -> tuple[Grid, dict[int, str]]:
-        """The rows that are data, and the names of the columns that are in use, by their places."""
-        footer = self.options.skip_footer
-        with explaining(self.file.path, self.options.encoding):
-            rows = Grid.of(map(without_blank_rows, self._batches()), len(self.header), self.spool)
-            if repeated := self._examine(rows, footer or 0):
-                _, rows = rows.split(lambda some: some.index.isin(repeated), [])
-            if footer is None:
+    def people(self) -> Grid:
+        """The rows that are data."""
+        options, named = self.options, self.needs.named
+        with explaining(self.file.path, options.encoding):
+            rows = Grid(self._batches(), self.spool)
+            rows.drop((footer := rows.tail(options.skip_footer or 0)).index)
+            if names_found(self.header, named) or not named:  # or what is missing says more
+                self._examine(Strays(self.header, rows, self.needs.required or named), footer)
+            if options.skip_footer is None:
                 refuse_totals(rows)
-            people, names = rows.without_last(footer or 0)[0], used_columns(self.header, rows)
-            if self.options.check_layout:
-                wanted = as_wanted(list(names.values()), self.needs.named)
-                refuse_sums(people, dict(zip(names, map(self.needs.role, wanted), strict=True)))
-            return people, names
+            if options.check_layout:
+                wanted = as_wanted(list(map(_name, self.header)), named)
+                refuse_sums(rows, dict(enumerate(map(self.needs.role, wanted))))
+            return rows
+
+    def _examine(self, strays: Strays, footer: pd.DataFrame) -> None:
+        """Refuse the rows that are out of place, and drop those that repeat the header."""
+        if self.options.check_layout:
+            self._refuse_swallowed(strays, footer)
+        if self.options.header_row is None and self.has_header:
+            strays.refuse_data_among(self.head[: self.title_count])
+        repeated = strays.repeated_headers(self.options.check_layout)
+        if self.options.check_layout:
+            strays.refuse_shifted()
+        strays.body.drop(repeated)
 
     @cached_property
     def columns(self) -> list[tuple[str, int | str]]:
-        """Each name, with its place or with the one cell that a folder gives to all rows."""
-        _, names = self.people
-        folders = folder_columns(self.file, list(names.values()))
-        return [*((n, p) for p, n in names.items()), *((n, c or "") for n, c in folders.items())]
+        """Each name in use, with its place or with the one cell that a folder gives to all rows."""
+        people, own = self.people, list[tuple[str, int | str]]()
+        for place, name in enumerate(map(_name, self.header)):
+            if name.strip() or any(cells_that(e, are_filled).any() for e in people.column(place)):
+                own.append((name, place))
+        folders = folder_columns(self.file, [name for name, _ in own])
+        return [*own, *((name, cell or "") for name, cell in folders.items())]
 
     def cells(self, sources: Sequence[int | str]) -> Iterator[list[pd.Series]]:
         """For each batch, the column at each of these places. Text stands for a column of it."""
-        rows, _ = self.people
-        for size, own in rows.columns([each for each in sources if isinstance(each, int)]):
-            yield [own[e] if isinstance(e, int) else _constant(e, size) for e in sources]
+        for batch in self.people:
+            own = {place: batch.columns[place]() for place in sources if isinstance(place, int)}
+            yield [own[e] if isinstance(e, int) else _constant(e, batch.size) for e in sources]
+
+
+def _name(header: object) -> str:
+    return "" if header is None else str(header)
 
 
 def _constant(cell: str, size: int) -> pd.Series:
     return pd.Series(pd.Categorical.from_codes(np.zeros(size, dtype=np.int8), [cell]))
 
 
-def filled(files: Sequence[InputFile]) -> Sequence[InputFile]:
-    """Among several files, an empty one adds nothing."""
-    return [each for each in files if each.path.stat().st_size] or files
-
-
 def _is_comment(row: Sequence[Any]) -> bool:
-    """Or blank. Without a header, any other row may be a person."""
+    """Return whether a row is a comment or is blank. Without a header, no other is left out."""
     return all(map(is_blank, row[1:])) and (
         not row or is_blank(row[0]) or str(row[0]).startswith(("#", "|", "%"))
     )
@@ -176,36 +170,6 @@ def _is_headed(cells: Sequence[Any]) -> bool:
     """Whether a word stands above nothing but numbers."""
     first, *others = (as_number(to_label(cell)) is not None for cell in cells)
     return not first and any(map(str.isalpha, str(cells[0] or ""))) and all(others)
-
-
-def united_headers(
-    parts: Sequence[tuple[InputFile, Sequence[str]]], needs: RequiredColumns
-) -> tuple[list[Header], list[list[Header]]]:
-    """All the headers, and those of each file, in the first one's spelling.
-
-    Each must have the suite's columns if another does, even without rows: its header may be one.
-    """
-    names = united_names(headers for _, headers in parts)
-    read = spellings_of(list(names.values()), needs.named)
-    united = [[names[each] for each in headers] for _, headers in parts]
-    for (file, headers), own in zip(parts, united, strict=True):
-        for name in names.values():
-            if name in read and name not in own:
-                raise lacks_column(file.name, name, headers)
-    keys = [[(name, own[:place].count(name)) for place, name in enumerate(own)] for own in united]
-    return list(dict.fromkeys(key for own in keys for key in own)), keys
-
-
-def require_named(needs: RequiredColumns, headers: Sequence[str], options: FileOptions) -> None:
-    """Where no header is one of the suite's, the file may have none."""
-    try:
-        require_columns(needs.required, headers)
-    except DataError as error:
-        if options.columns or set(needs.required) & set(headers):
-            raise
-        raise DataError(
-            error, " If the file has no header, under data set `columns`, with a name for each."
-        ) from error
 
 
 class SheetFile(PlainFiles):
@@ -225,19 +189,24 @@ class SheetFile(PlainFiles):
 
     @cached_property
     def sheets(self) -> list[Any]:
-        files = filled(self.input.files)
+        # Among several files, an empty one adds nothing.
+        files = [file for file in self.input.files if file.path.stat().st_size] or self.input.files
         return [self.sheet_type(each, self.options, self.needs, self.spool) for each in files]
 
     @cached_property
     def _layout(self) -> tuple[list[str], list[list[int | str]]]:
         """The names of all columns, and where each sheet has them. What it lacks is empty."""
         with self.input.reading():
-            parts = [(sheet.file, [name for name, _ in sheet.columns]) for sheet in self.sheets]
-        united, keys = united_headers(parts, self.needs)
-        sources = [
-            dict(zip(own, (source for _, source in sheet.columns), strict=True))
-            for sheet, own in zip(self.sheets, keys, strict=True)
-        ]
+            parts = [
+                (sheet.file.name, [name for name, _ in sheet.columns]) for sheet in self.sheets
+            ]
+        names, sources = united_names(headers for _, headers in parts), []
+        require_in_each(parts, names, self.needs.named)  # even without rows: its header may be one
+        for sheet in self.sheets:
+            # Columns of one name are matched in their order.
+            numbers: dict[str, Iterator[int]] = defaultdict(count)
+            sources.append({(names[n], next(numbers[names[n]])): e for n, e in sheet.columns})
+        united = dict.fromkeys(chain(*sources))
         return [name for name, _ in united], [[s.get(key, "") for key in united] for s in sources]
 
     @cached_property
@@ -264,7 +233,7 @@ class SheetFile(PlainFiles):
             yield [pd.Series([], dtype=TEXT, name=names[place]) for place in places]
 
     def row_count(self) -> int:
-        return sum(len(sheet.people[0]) for sheet in self.sheets)
+        return sum(batch.size for sheet in self.sheets for batch in sheet.people)
 
     @cached_property
     def _distinct_places(self) -> list[int]:
@@ -283,7 +252,14 @@ class SheetFile(PlainFiles):
         return [self._layout[0][place] for place in self._distinct_places]
 
     def _require(self, headers: list[str]) -> None:
-        require_named(self.needs, headers, self.options)
+        try:
+            super()._require(headers)
+        except DataError as error:
+            if self.options.columns or set(self.needs.required) & set(headers):
+                raise
+            raise DataError(
+                error, " If the file has no header, under data set `columns`, with a name for each."
+            ) from error
 
     def _read(self, places: Sequence[int]) -> Iterator[list[pd.Series]]:
         own = [self._distinct_places[place] for place in places]

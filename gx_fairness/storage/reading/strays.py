@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import islice
 
@@ -15,7 +15,7 @@ from gx_fairness.core.counts import Array
 from gx_fairness.core.errors import DataError, Private
 from gx_fairness.core.labels import as_number, fold, to_label
 from gx_fairness.storage.batches import as_arrow, spelled_out
-from gx_fairness.storage.reading.grid import Grid, rows_with
+from gx_fairness.storage.reading.grid import Grid, are_filled, cells_that, rows_with, rows_without
 from gx_fairness.storage.reading.layout import SEPARATORS, header_key, is_blank
 
 _JOINED = "If exports were joined, give them one header, with the same columns in the same order."
@@ -32,9 +32,14 @@ def _text(cell: object) -> str:
 
 
 def _pieces(row: Iterable[object]) -> list[str]:
-    """The filled cells. A lone one is split, as it may be a line with another separator."""
+    """Return the filled cells. A lone one is split, as it may be a line with another separator."""
     cells = [text for text in map(_text, row) if text]
     return [*map(str.strip, _BETWEEN.split(cells[0]))] if len(cells) == 1 else cells
+
+
+def _is_prose(row: Iterable[object]) -> bool:
+    """Return whether a space follows a separator, as in a sentence."""
+    return bool(re.search(f"[{SEPARATORS}] ", ",".join(map(str, row))))
 
 
 def row_named(number: int, row: Iterable[object]) -> Private:
@@ -54,9 +59,8 @@ def _have_key(keys: Collection[str], cells: pd.Series) -> Array:
     if is_long_text and not re.search(r"\d", "".join(keys)):  # which spares IDs and amounts
         may = ~np.asarray(cells.str.contains("[0-9]"), dtype=bool)
     codes, distinct = pd.factorize(cells[may], use_na_sentinel=False)
-    may[may] = np.array([header_key(_text(cell)) in keys for cell in distinct.tolist()], bool)[
-        codes
-    ]
+    is_key = np.array([header_key(_text(cell)) in keys for cell in distinct.tolist()], bool)
+    may[may] = is_key[codes]
     return may
 
 
@@ -68,25 +72,20 @@ def _have_breaks(cells: pd.Series) -> pd.Series:
     return cells.str.contains("[\r\n]")
 
 
-def _are_empty(cells: pd.Series) -> pd.Series:
-    return cells.isna() | (cells == "")
-
-
 def _have_separators(cells: pd.Series) -> pd.Series:
     return cells.astype(str).str.contains(f'[{SEPARATORS}"]', na=False)
 
 
-class _Labels(dict[int, dict[object, str]]):
-    """For each place, the text of each distinct cell."""
+def _lack_a_label(rows: pd.DataFrame) -> Array:
+    return rows_with(rows, partial(_have_key, {""}))
 
-    def add(self, rows: Grid) -> "_Labels":
-        for place, texts in self.items():
-            for cells in rows.column(place):
-                if (room := _MOST_LABELS - len(texts)) <= 0:
-                    break
-                new = (cell for cell in cells.unique().tolist() if cell not in texts)
-                texts |= {cell: _text(cell) for cell in islice(new, room)}
-        return self
+
+def _have_none_of(labels: Mapping[int, set[str]], rows: pd.DataFrame, among: Array) -> Array:
+    """Return which of some rows have none of these labels in its place."""
+    # The columns of few labels settle nearly every row, and so spare a look at its ID.
+    places = sorted(labels, key=lambda place: len(labels[place]))
+    left = rows_without(rows[among], ((p, partial(_are_known, labels[p])) for p in places))
+    return np.asarray(rows.index.isin(left.index))
 
 
 class Strays:
@@ -95,122 +94,118 @@ class Strays:
     def __init__(self, header: Sequence[object], body: Grid, labels: Collection[str]) -> None:
         self.header, self.body = list(header), body
         self.keys = [header_key(_text(cell)) for cell in self.header]
-        wanted = set(map(header_key, labels))
+        self.width, wanted = sum(map(bool, self.keys)), set(map(header_key, labels))
         places = [place for place, key in enumerate(self.keys) if key in wanted]
         self.places = places or [place for place, key in enumerate(self.keys) if key]
 
     @cached_property
-    def _by_labels(self) -> tuple[Grid, Grid]:
-        """The rows that lack a label, and those that have them all."""
-        return self.body.split(partial(self._rows_with, {""}), self.places)
-
-    @cached_property
     def known(self) -> dict[int, set[str]]:
         """The labels of each examined column, in the rows that have them all."""
-        return {p: {*texts.values()} for p, texts in self._labels(self._by_labels[1]).items()}
+        return self._labels_outside(_lack_a_label)
 
-    def _labels(self, rows: Grid) -> _Labels:
-        return _Labels({place: {} for place in self.places}).add(rows)
+    def _labels_outside(self, test: Callable[[pd.DataFrame], Array]) -> dict[int, set[str]]:
+        """Return the labels of each examined column, in the rows that fail a test."""
+        found: dict[int, set[object]] = {place: set() for place in self.places}
+        for rows in (batch.frame(self.places) for batch in self.body):
+            for place, cells in rows[~test(rows)].items():
+                if (room := _MOST_LABELS - len(found[place])) > 0:
+                    new = (cell for cell in cells.unique().tolist() if cell not in found[place])
+                    found[place] |= {*islice(new, room)}
+        return {place: {*map(_text, cells)} - {""} for place, cells in found.items()}
 
-    def _rows_with(self, keys: Collection[str], rows: pd.DataFrame) -> Array:
-        """Of rows in the examined columns."""
-        return rows_with(rows, partial(_have_key, keys))
+    def _columns_with(self, texts: Iterable[str]) -> int:
+        """Count the examined columns that have one of these texts as a label."""
+        return sum(not known.isdisjoint(texts) for known in self.known.values())
 
     def refuse_data_among(self, titles: Sequence[Sequence[object]]) -> None:
-        """`titles` are the rows above a header that was found, and not set."""
-        width = sum(map(bool, self.keys))
-        rows = {number: _pieces(row) for number, row in enumerate(titles, 1)}
-        foreign = {n for n, row in enumerate(titles, 1) if self._has_other_separator(row)}
-        rows = {
-            number: row
-            for number, row in rows.items()
-            if number in foreign or (sum(map(bool, row)) >= min(2, width) and row[:1] != ["#"])
-        }
-        is_block = sum(len(row) >= width for row in rows.values()) > 1
-        repeats = Counter((len(row), *each) for row in rows.values() for each in enumerate(row))
-        for number, row in rows.items():
-            shared = sum(bool(known & {*row}) for known in self.known.values())
+        """Raise if a row above the header could be a person, or be part of another table."""
+        rows = list(map(_pieces, titles))
+        repeats = Counter((len(row), *each) for row in rows for each in enumerate(row))
+        for number, (title, row) in enumerate(zip(titles, rows, strict=True), 1):
+            has_cells = sum(map(bool, row)) >= min(2, self.width) and row[:1] != ["#"]
             recurs = any(repeats[(len(row), *each)] > 2 for each in enumerate(row))
-            is_alike = shared + (len(row) > 0.6 * width) > 1 or (len(row) >= width and is_block)
-            if recurs or is_alike or number in foreign:
+            is_data = has_cells and (recurs or self._could_be_a_person(title))
+            if is_data or self._has_other_separator(title):
                 raise DataError(
-                    row_named(number, titles[number - 1]),
+                    row_named(number, title),
                     " looks like part of a table, but stands above the header in row "
                     f"{len(titles) + 1}. {_JOINED} To leave out what is above, under data set "
                     f"`header_row: {len(titles) + 1}`.",
                 )
 
+    def _could_be_a_person(self, title: Sequence[object]) -> bool:
+        """Return whether a row shares the table's labels, or has the shape of its rows."""
+        row = _pieces(title)
+        if self._columns_with(row) + (len(row) > 0.6 * self.width) > 1:
+            return True
+        if _is_prose(title) and not _is_prose(self.header):
+            return False
+        judged = [_text(title[place]) for place in self.places if len(title) >= len(self.keys)]
+        has_amount = any(as_number(text) is not None for text in judged)
+        return len(row) >= self.width or (has_amount and all(judged))
+
     def repeated_headers(self, refuses_others: bool = True) -> list[int]:
-        """The numbers of the rows that repeat the header. Any other header is refused."""
-        suspects, others = self.body.split(
-            partial(self._rows_with, {*self.keys} - {""}), self.places
-        )
-        if not suspects:
+        """Return the numbers of the rows that repeat the header. Any other header is refused."""
+        usual: dict[int, set[str]] = {}
+
+        def are_suspects(rows: pd.DataFrame) -> Array:
+            has_key = rows_with(rows, partial(_have_key, {*self.keys} - {""}))
+            return _have_none_of(usual, rows, has_key) if has_key.any() else has_key
+
+        if not any(are_suspects(batch.frame(self.places)).any() for batch in self.body):
             return []
         # A header's words stand nowhere else in their columns, unlike the "y" of a column `y`.
-        usual, repeated = self._labels(others), []
-        for place in self.places * 2:  # one cleared row can clear others
-            labels = [cell for cell, text in usual[place].items() if text]
-            is_usual = partial(rows_with, test=partial(pd.Series.isin, values=labels))
-            cleared, suspects = suspects.split(is_usual, [place])
-            usual.add(cleared)
-        for number, row in suspects.rows():
-            own = [header_key(_text(cell)) for cell in row]
-            if own == self.keys:
-                repeated.append(number)
-            elif refuses_others and all(as_number(key) is None or key in self.keys for key in own):
-                raise DataError(
-                    row_named(number, row),
-                    " looks like another header",
-                    Private(f" than {_quoted(self.header)}"),
-                    f". {_JOINED} {IF_INTENDED}",
-                )
+        for _ in range(3):  # the labels of one cleared row can clear others
+            before, usual = usual, self._labels_outside(are_suspects)
+            if usual == before:
+                break
+        repeated = []
+        for batch in self.body:
+            for number, row in batch.rows(are_suspects(batch.frame(self.places))):
+                own = [header_key(_text(cell)) for cell in row]
+                if own == self.keys:
+                    repeated.append(number)
+                elif refuses_others and all(as_number(e) is None or e in self.keys for e in own):
+                    raise DataError(
+                        row_named(number, row),
+                        " looks like another header",
+                        Private(f" than {_quoted(self.header)}"),
+                        f". {_JOINED} {IF_INTENDED}",
+                    )
         return repeated
 
     def refuse_shifted(self) -> None:
-        """A row that lacks a label in its place, but holds most of them some cells away."""
-        self._refuse_other_separators()
-        displaced, _ = self._by_labels[0].split(self._have_none_in_place, self.places)
-        for number, row in displaced.rows():
-            if all(cell is None or cell == "" for cell in row[1:]):  # split by another separator
-                pieces = {*_pieces(row)}
-                held = sum(bool(known & pieces) for known in self.known.values())
-                is_shifted = len(pieces) > 1 and held > 1
-            else:
-                is_shifted = any(_text(row[p]) for p in self.places) and self._fits_if_moved(row)
-            if is_shifted:
-                raise self._out_of_line(number, row)
+        """Raise if a row has another separator, or holds its labels some cells away."""
+        for batch in self.body:
+            lacks_one = _lack_a_label(judged := batch.frame(self.places))
+            if not (is_odd := lacks_one | rows_with(judged, _have_separators)).any():
+                continue
+            is_chosen = is_odd & ~cells_that(batch.columns[-1](), are_filled)
+            if lacks_one.any():
+                is_chosen |= _have_none_of(self.known, judged, lacks_one)
+            for number, row in batch.rows(is_chosen, once=True):
+                in_place = any(_text(row[place]) in known for place, known in self.known.items())
+                is_split = is_blank(row[-1]) and self._has_other_separator(row, in_place)
+                if is_split or (not in_place and self._fits_if_moved(row)):
+                    raise DataError(
+                        row_named(number, row),
+                        " does not line up with the header",
+                        Private(f" {_quoted(self.header)}"),
+                        f": it lacks a cell, or has another separator. {IF_INTENDED}",
+                    )
 
     def _fits_if_moved(self, row: Sequence[object]) -> bool:
         """Return whether one step, the same for all cells, puts most labels in their places."""
+        if all(map(is_blank, row[1:])):  # its labels may all stand in one cell
+            return len(pieces := {*_pieces(row)}) > 1 and self._columns_with(pieces) > 1
         steps = Counter(
             found - place
             for found, text in enumerate(map(_text, row))
             for place, known in self.known.items()
             if text in known
         )
-        return max(steps.values(), default=0) > max(1, len(self.known) / 2)
-
-    def _have_none_in_place(self, rows: pd.DataFrame) -> Array:
-        # The columns of few labels settle nearly every row, and so spare a look at its ID.
-        left = rows
-        for place, known in sorted(self.known.items(), key=lambda each: len(each[1])):
-            left = left[~rows_with(left[[place]], partial(_are_known, known))]
-        return rows.index.isin(left.index)  # type: ignore[no-any-return]
-
-    def _refuse_other_separators(self) -> None:
-        """Among the rows that end early."""
-
-        def are_suspects(rows: pd.DataFrame) -> Array:
-            return self._rows_with({""}, rows) | rows_with(rows, _have_separators)
-
-        suspects, _ = self.body.split(are_suspects, self.places)
-        short, _ = suspects.split(partial(rows_with, test=_are_empty), [self.body.width - 1])
-        for rows in short.frames():
-            for number, *row in rows.drop_duplicates().itertuples(name=None):
-                in_place = any(_text(row[place]) in known for place, known in self.known.items())
-                if self._has_other_separator(row, is_doubtful=in_place):
-                    raise self._out_of_line(number, row)
+        is_filled = any(_text(row[place]) for place in self.places)
+        return is_filled and max(steps.values(), default=0) > max(1, len(self.known) / 2)
 
     def _has_other_separator(self, row: Sequence[object], is_doubtful: bool = False) -> bool:
         """Whether it splits into a whole row, with labels, headers or numbers in it."""
@@ -218,23 +213,15 @@ class Strays:
         for separator in f"{SEPARATORS} ":
             pieces = line.split(separator)
             is_quoted = line.count(f'"{separator}"') > 1
-            if is_quoted or len(pieces) >= max(2, sum(map(bool, self.keys))):
+            if is_quoted or len(pieces) >= max(2, self.width):
                 is_prose = '"' not in line and (separator == " " or f"{separator} " in line)
                 texts = {_text(each.strip('"')) for each in pieces}
-                signs = sum(bool(known & texts) for known in self.known.values())
-                signs = max(signs, len({*map(header_key, texts)} & {*self.keys} - {""}))
+                headers = {*map(header_key, texts)} & {*self.keys} - {""}
+                signs = max(self._columns_with(texts), len(headers))
                 numbers = sum(as_number(text) is not None for text in texts)
                 if signs >= 2 or (signs + numbers and not (is_doubtful or is_prose)):
                     return not is_prose or len(pieces) == len(self.keys)
         return False
-
-    def _out_of_line(self, number: int, row: Iterable[object]) -> DataError:
-        return DataError(
-            row_named(number, row),
-            " does not line up with the header",
-            Private(f" {_quoted(self.header)}"),
-            f": it lacks a cell, or has another separator. {IF_INTENDED}",
-        )
 
     def refuse_swallowed(
         self, rows: pd.DataFrame, separator: str, is_spaced: bool, own_lines: int

@@ -4,7 +4,7 @@ import io
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property, partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import get_args
 
@@ -31,7 +31,7 @@ from gx_fairness.storage.reading.decoding import (
     has_mark,
     open_text,
 )
-from gx_fairness.storage.reading.grid import Grid
+from gx_fairness.storage.reading.grid import Batch
 from gx_fairness.storage.reading.layout import SEPARATORS, as_wanted, names_found
 from gx_fairness.storage.reading.parsing import Parser, first_broken_line, parsed
 from gx_fairness.storage.reading.sheet import Sheet, SheetFile
@@ -186,13 +186,11 @@ class CsvSheet(Sheet):
                     f'qmethod = "double"). {IF_INTENDED}'
                 )
 
-    def _refuse_swallowed(self, strays: Strays, rows: Grid) -> None:
-        as_typed = self._first_rows(self.separator, False)[self.title_count : self.start + 1]
-        is_spaced = any(all(c.startswith(" ") for c in row[1:]) for row in as_typed if row[1:])
+    def _refuse_swallowed(self, strays: Strays, footer: pd.DataFrame) -> None:
         header = pd.DataFrame([self.header], [self.start])
-        strays.refuse_swallowed(header, self.separator, is_spaced, own_lines=0)
-        for frame in rows.frames() if self._has_quotes else ():
-            strays.refuse_swallowed(frame, self.separator, is_spaced, own_lines=1)
+        strays.refuse_swallowed(header, self.separator, self._is_spaced, own_lines=0)
+        for rows in chain(map(Batch.frame, strays.body), [footer]) if self._has_quotes else ():
+            strays.refuse_swallowed(rows, self.separator, self._is_spaced, own_lines=1)
 
 
 def _unpadded(column: pd.Series) -> pd.Series:

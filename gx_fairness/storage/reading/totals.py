@@ -1,14 +1,14 @@
 """Rows of totals, which can look just like people, and so are neither counted nor dropped."""
 
 import re
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import product
 
 import pandas as pd
 
 from gx_fairness.core.errors import DataError, Private
 from gx_fairness.storage.reading.cells import Role
-from gx_fairness.storage.reading.grid import Grid, rows_with
+from gx_fairness.storage.reading.grid import Grid, cells_that
 from gx_fairness.storage.reading.layout import is_blank
 from gx_fairness.storage.reading.strays import IF_INTENDED
 
@@ -19,12 +19,12 @@ _FOOTER_ROWS = 5
 
 def refuse_totals(body: Grid) -> None:
     """Raise if one of the last rows starts with a word for totals, and no earlier row has it."""
-    earlier, tail = body.without_last(_FOOTER_ROWS)
-    for offset, (_, row) in enumerate(tail.rows()):
+    tail = body.tail(_FOOTER_ROWS)
+    for offset, row in enumerate(tail.to_numpy()):
         place, cell = next((index, each) for index, each in enumerate(row) if not is_blank(each))
         if not _TOTAL.fullmatch(str(cell).strip()):
             continue
-        if not any((cells == cell).any() for cells in earlier.column(place)):
+        if sum((cells == cell).sum() for cells in body.column(place)) == sum(tail[place] == cell):
             raise DataError(
                 "A row near the end starts ",
                 Private(f"with {cell!r}, "),
@@ -39,21 +39,26 @@ def refuse_sums(body: Grid, roles: Mapping[int, Role]) -> None:
     The word alone does not tell, as a disability can be total.
     """
     amounts = [place for place, role in roles.items() if role == "amount"]
-    for place in (place for place, role in roles.items() if role == "label" and amounts):
-        totals, others = body.split(partial(rows_with, test=_name_sums), [place])
-        for amount in amounts if totals else ():
-            if _sum(totals, amount) == _sum(others, amount) > 0:
-                raise DataError(
-                    f"Row {next(totals.rows())[0]:,} and those with its label are the totals of "
-                    f"the other rows, so everyone would count twice. Remove them. {IF_INTENDED}"
-                )
+
+    def totals(label: int, amount: int) -> Iterator[pd.Series]:
+        for batch in body:
+            if (is_total := cells_that(batch.columns[label](), _name_sums)).any():
+                yield batch.frame([amount])[amount][is_total]
+
+    for label, amount in product((p for p, role in roles.items() if role == "label"), amounts):
+        if (own := _sum(totals(label, amount))) and 2 * own == _sum(body.column(amount)):
+            raise DataError(
+                f"Row {next(totals(label, amount)).index[0]:,} and those with its label are the "
+                "totals of the other rows, so everyone would count twice. Remove them. "
+                f"{IF_INTENDED}"
+            )
 
 
 def _name_sums(cells: pd.Series) -> pd.Series:
     return cells.astype(str).str.strip().str.fullmatch(f"{_SUM}|all", case=False, na=False)
 
 
-def _sum(rows: Grid, place: int) -> float:
+def _sum(column: Iterable[pd.Series]) -> float:
     """Add up a column by its digits, so that it does not matter what separates the thousands."""
-    columns = (cells.astype(str).str.replace(r"\D", "", regex=True) for cells in rows.column(place))
-    return float(sum(pd.to_numeric(cells, errors="coerce").sum() for cells in columns))
+    digits = (cells.astype(str).str.replace(r"\D", "", regex=True) for cells in column)
+    return float(sum(pd.to_numeric(cells, errors="coerce").sum() for cells in digits))
