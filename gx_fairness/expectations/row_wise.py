@@ -1,6 +1,6 @@
 """GX's own expectations on a file. Those that judge each row by itself need only a batch of it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from great_expectations.core import ExpectationValidationResult
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
@@ -33,12 +33,12 @@ def validate(
     source: Source, configurations: Sequence[ExpectationConfiguration]
 ) -> list[ExpectationValidationResult]:
     """Return a result for each of these configurations, which have distinct IDs."""
-    parts = [source]
+    parts: Iterable[Source] = [source]
     if isinstance(source, StreamSource) and all(_is_row_wise(e, source) for e in configurations):
-        parts = [*source.parts()]
+        parts = parts if source.file.uses_duckdb else source.parts()
     found: dict[str | None, list[ExpectationValidationResult]] = {}
-    while parts:  # a part holds its rows for as long as it lives
-        with parts.pop(0).gx_engine() as engine:
+    for part in parts:
+        with part.gx_engine() as engine:
             for outcome in validate_quietly(engine, configurations):
                 found.setdefault(getattr(outcome.expectation_config, "id", None), []).append(
                     outcome

@@ -73,8 +73,8 @@ def _shifted_columns(job: Job, factors: Array, new: Source) -> list[dict[str, An
     rows = np.arange(min(size, _MOST_SAMPLED))
     if size > _MOST_SAMPLED:
         rows = np.sort(np.random.default_rng(0).choice(size, _MOST_SAMPLED, replace=False))
+    origins = at(source.origins(), rows)
     if isinstance(new, LocalSource) and new.row_count() != size:
-        origins = at(source.origins(), rows)
         times = sum(_occurrences(origins, np.sort(each, kind="stable")) for each in new.origins())
     else:
         times = np.append(factors, 1)[at(source.cells(counts), rows)]
@@ -82,7 +82,8 @@ def _shifted_columns(job: Job, factors: Array, new: Source) -> list[dict[str, An
     if people:
         base = np.nan_to_num(at((batch.number(people) for batch in source.batches()), rows))
     try:
-        frame = as_frame(source.all_columns(rows)).to_pandas()
+        sample = source.where(np.isin(each, origins) for each in source.origins())
+        frame = as_frame(sample.all_columns()).to_pandas()
     except (DataError, pa.ArrowException):  # a column that no check reads must not stop a repair
         return None
     shifts = []

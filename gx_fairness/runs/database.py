@@ -10,7 +10,7 @@ from urllib.parse import quote
 import sqlalchemy as sa
 
 from gx_fairness.config.model import Data
-from gx_fairness.core.errors import ConfigError, DataError, import_extra
+from gx_fairness.core.errors import ConfigError, DataError, import_extra, require_columns
 from gx_fairness.engines.sql.database import Database, subquery_of
 from gx_fairness.engines.sql.relation import Relation
 from gx_fairness.engines.sql.source import SqlSource
@@ -75,7 +75,7 @@ def table_in(database: Database, data: Data) -> SqlSource:
     if data.table is not None:
         origin = sa.table(data.table, schema=data.schema_name)
     relation = Relation(database, origin)
-    relation.require()
+    require_columns(relation.names, relation.names)  # it can be read, and no two share a name
     return SqlSource(relation, data.schema_name)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from gx_fairness.core.errors import require_columns
+from gx_fairness.core.errors import DataError, require_columns
 from gx_fairness.storage.files import draft_rows, format_of
 from gx_fairness.storage.formats import CsvStyle
 from gx_fairness.storage.reading.cells import Texts, Typing
@@ -91,7 +91,9 @@ class CsvAsset(OriginalRows):
             options.get("decimal") or ".",
             options.get("encoding") or "utf-8",
         )
-        if format_of(output) == "csv" or len(self._text) != len(self._rows):
+        if len(self._text) != len(self._rows):
+            raise DataError("The input has changed since it was validated.")
+        if format_of(output) == "csv":
             return Batches.of(self._text), style
         rows, typing = self._rows.copy(deep=False), Typing(_null_values(options), None)
         asked = options.get("dtype") or {}

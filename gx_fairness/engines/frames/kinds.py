@@ -26,7 +26,7 @@ from gx_fairness.storage.writing.base import plain
 
 @dataclass(frozen=True)
 class Change:
-    """Some rows of a frame, or all, with new counts in some columns and with further columns.
+    """Some rows of a frame, or all, with new counts in some columns, and columns added or dropped.
 
     Where a count is NaN, the cell stays as it is.
     """
@@ -34,6 +34,7 @@ class Change:
     rows: Any = None
     lowered: Mapping[Any, Array] = field(default_factory=dict)
     added: Mapping[str, Any] = field(default_factory=dict)
+    dropped: Sequence[str] = ()
 
     def __getitem__(self, rows: slice) -> "Change":
         lowered, added = ({n: v[rows] for n, v in e.items()} for e in (self.lowered, self.added))
@@ -86,7 +87,7 @@ class Frame(ABC):
     def column(self, name: str) -> pd.Series: ...
 
     @abstractmethod
-    def changed(self, change: Change, dropped: Sequence[str] = ()) -> Any:
+    def changed(self, change: Change) -> Any:
         """Return a native frame, in which each column that stays has its type."""
 
     @abstractmethod
@@ -98,14 +99,14 @@ class _Pandas(Frame):
     def column(self, name: str) -> pd.Series:
         return self.native[name]
 
-    def changed(self, change: Change, dropped: Sequence[str] = ()) -> pd.DataFrame:
+    def changed(self, change: Change) -> pd.DataFrame:
         frame = self.native.copy() if change.rows is None else self.native.take(change.rows)
         for name, counts in change.lowered.items():
             dtype = "category" if is_coded(frame[name]) else frame[name].dtype
             frame[name] = pd.Series(_lowered(frame[name], counts), dtype=dtype).array
         for name, cells in change.added.items():
             frame[name] = getattr(cells, "array", cells)  # by position, whatever the index
-        return frame.drop(columns=list(dropped)) if dropped else frame
+        return frame.drop(columns=list(change.dropped)) if change.dropped else frame
 
     def to_pandas(self) -> pd.DataFrame:
         return self.native
@@ -123,19 +124,18 @@ class _Arrow(Frame):
     def column(self, name: str) -> pd.Series:
         return _over_buffers(self.native[name])
 
-    def changed(self, change: Change, dropped: Sequence[str] = ()) -> pa.Table:
+    def changed(self, change: Change) -> pa.Table:
         table = self.native if change.rows is None else taken(self.native, change.rows)
         for name, counts in change.lowered.items():
             cells = pa.array(_lowered(table[name].to_pylist(), counts), table.field(name).type)
             table = table.set_column(self.names.index(name), table.field(name), cells)
         for name, cells in change.added.items():
             table = table.append_column(name, pa.array(cells))
-        return table.drop_columns(list(dropped))
+        return table.drop_columns(list(change.dropped))
 
     def to_pandas(self) -> pd.DataFrame:
         # By the metadata, columns that were once an index would become one again.
-        columns = [with_plain_nulls(without_views(each)) for each in self.native.columns]
-        return pa.table(columns, self.names).to_pandas()
+        return _in_plain_types(self.native).replace_schema_metadata().to_pandas()
 
 
 class _Polars(Frame):
@@ -148,17 +148,13 @@ class _Polars(Frame):
             pass
         raise DataError(f"Column {name!r} is of type {column.dtype}. Cast it to text or a number.")
 
-    def changed(self, change: Change, dropped: Sequence[str] = ()) -> Any:
-        frame, series = (
-            self.native if change.rows is None else self.native[change.rows],
-            polars().Series,
-        )
-        columns = [series(name, cells) for name, cells in change.added.items()]
+    def changed(self, change: Change) -> Any:
+        frame = self.native if change.rows is None else self.native[change.rows]
+        columns = [polars().Series(name, cells) for name, cells in change.added.items()]
         for name, counts in change.lowered.items():
-            columns.append(
-                series(name, _lowered(frame[name].to_list(), counts), frame.schema[name])
-            )
-        return frame.with_columns(columns).drop(list(dropped))
+            cells = _lowered(frame[name].to_list(), counts)
+            columns.append(polars().Series(name, cells, frame.schema[name]))
+        return frame.with_columns(columns).drop(list(change.dropped))
 
     def to_pandas(self) -> pd.DataFrame:
         return self.native.to_pandas()
@@ -214,12 +210,15 @@ def _over_buffers(column: Any) -> pd.Series:
     return pd.Series(pd.arrays.ArrowExtensionArray(column), copy=False)
 
 
+def _in_plain_types(table: pa.Table) -> pa.Table:
+    """Return the table without the views and the nulls in dictionaries that few kernels take."""
+    types = (each.with_type(WITHOUT_VIEWS.get(each.type, each.type)) for each in table.schema)
+    columns = [with_plain_nulls(without_views(each)) for each in table.columns]
+    return pa.Table.from_arrays(columns, schema=pa.schema(types, table.schema.metadata))
+
+
 def for_writing(data: Any) -> pd.DataFrame | pa.Table:
-    """In a form whose rows can be taken and written."""
+    """Return a frame in a form whose rows can be taken and written."""
     if isinstance(data, pd.DataFrame):
         return data
-    if not isinstance(data, pa.Table):
-        return as_frame(data).native.to_arrow()
-    types = (each.with_type(WITHOUT_VIEWS.get(each.type, each.type)) for each in data.schema)
-    data = data.cast(pa.schema(types, data.schema.metadata))
-    return pa.Table.from_arrays(list(map(with_plain_nulls, data.columns)), schema=data.schema)
+    return _in_plain_types(data) if isinstance(data, pa.Table) else data.to_arrow()

@@ -40,11 +40,6 @@ class LocalSource(RowSource):
     def loaded(self) -> FrameColumns:
         """All rows in memory at once, in the columns that the suite needs."""
 
-    @property
-    @abstractmethod
-    def input_size(self) -> int:
-        """How many rows the frame or file has that these rows come from."""
-
     @abstractmethod
     def batches(self, grouping: Grouping | None = None) -> Iterator[FrameColumns]:
         """With a grouping, each is ready to apply its conditions."""
@@ -54,15 +49,11 @@ class LocalSource(RowSource):
         """For each batch, where its rows stand in that frame or file."""
 
     @abstractmethod
-    def all_columns(self, rows: Array | None = None) -> Any:
-        """A frame of all rows, or those at these rising positions, and of every column."""
+    def all_columns(self) -> Any:
+        """A frame of all rows and of every column."""
 
     @abstractmethod
     def derived(self, steps: Iterable[Step]) -> "LocalSource": ...
-
-    @abstractmethod
-    def without(self, names: Sequence[str]) -> "LocalSource":
-        """Less these columns, which a step added."""
 
     @abstractmethod
     def _kept(self, cells: Iterator[Array]) -> Iterable[Array]:
@@ -71,6 +62,9 @@ class LocalSource(RowSource):
     def where(self, rows: Any) -> "LocalSource":
         chosen = map(np.flatnonzero, [rows] if isinstance(rows, np.ndarray) else rows)
         return self.derived(enumerate(map(Change, chosen)))
+
+    def without(self, added: Sequence[str]) -> "LocalSource":
+        return self.derived(enumerate(Change(dropped=added) for _ in self.origins()))
 
     def join(self, join: Join) -> tuple["LocalSource", "LocalSource"]:
         taken = {name: joins.with_room_for_nulls(join.other.loaded[name]) for name in join.taken}

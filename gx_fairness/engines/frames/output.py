@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 
 from gx_fairness.core.counts import COPY_COLUMN
-from gx_fairness.core.errors import DataError
 from gx_fairness.engines.frames.kinds import Change, as_frame
 from gx_fairness.engines.source import Output, Source
 from gx_fairness.storage.atomic import replacing
@@ -66,7 +65,7 @@ def write_removed_keys(
     source: "LocalSource", kept: "LocalSource", key_columns: Sequence[str], path: Path
 ) -> None:
     """Write the keys of the rows that went or, without any, their positions, counted from 0."""
-    stays = np.zeros(source.input_size, dtype=bool)
+    stays = np.zeros(max(rows.max(initial=0) for rows in source.origins()) + 1, dtype=bool)
     for rows in kept.origins():
         stays[rows] = True
 
@@ -86,8 +85,6 @@ def _edited(
     source: "LocalSource", rows: Batches, changes: Callable[[], Iterable[Change]], size: int
 ) -> Batches:
     """Return the `size` rows that changes make of the input. There is at least one change."""
-    if rows.size != source.input_size:
-        raise DataError("The input has changed since it was validated.")
 
     def changed(batch: Rows, change: Change) -> Rows:
         if not isinstance(batch, pd.DataFrame):  # it stays in Arrow, as pandas would change types

@@ -37,7 +37,8 @@ class Piece:
         return self.file.column(name).take(self.rows())
 
     def after(self, change: Change, spool: Spool) -> "Piece":
-        size, rows, own = self.size, self.rows, dict(self.own)
+        size, rows = self.size, self.rows
+        own = {name: fetch for name, fetch in self.own.items() if name not in change.dropped}
         if change.rows is not None:
             size, rows = len(change.rows), spool.put(self.positions()[change.rows])
             own = {

@@ -1,6 +1,6 @@
 """A pandas or Polars DataFrame, or an Arrow table, as a source."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -45,19 +45,14 @@ class FrameSource(LocalSource):
     def loaded(self) -> FrameColumns:
         return self.columns
 
-    @property
-    def input_size(self) -> int:
-        return len((self.input or self).columns.frame)
-
     def batches(self, grouping: Grouping | None = None) -> Iterator[FrameColumns]:
         yield self.columns
 
     def origins(self) -> Iterator[Array]:
         yield np.arange(len(self.columns.frame)) if self.positions is None else self.positions
 
-    def all_columns(self, rows: Array | None = None) -> Any:
-        frame = self.columns.frame
-        return frame.native if rows is None else frame.changed(Change(rows))
+    def all_columns(self) -> Any:
+        return self.columns.frame.native
 
     def schema(self) -> dict[str, str]:
         frame = self.columns.frame
@@ -71,17 +66,14 @@ class FrameSource(LocalSource):
         is_read = set(counts.grouping.columns) <= set(self.columns.frame.names)
         return Cells(self.columns, counts.grouping).locate(counts) if is_read else None
 
-    def derived(self, steps: Iterable[Step], dropped: Sequence[str] = ()) -> "FrameSource":
+    def derived(self, steps: Iterable[Step]) -> "FrameSource":
         change = Change.joined([each for _, each in steps], len(self.columns.frame))
-        frame = self.columns.frame.changed(change, dropped)
+        frame = self.columns.frame.changed(change)
         new = type(self)(frame.lazy() if is_lazy(self.frame) else frame)
         new.input, new.positions = self.input or self, self.positions
         if change.rows is not None:
             new.positions = change.rows if self.positions is None else self.positions[change.rows]
         return new
-
-    def without(self, names: Sequence[str]) -> "FrameSource":
-        return self.derived([(0, Change())], names)
 
     def _count(self, grouping: Grouping) -> Counts:
         return Cells(self.columns, grouping, persons_in([self.columns], grouping)).count()

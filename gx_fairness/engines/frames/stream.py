@@ -1,8 +1,7 @@
 """The rows of a file as a source, which goes through them batch by batch."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import replace
+from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from typing import Any
 
@@ -13,7 +12,6 @@ import pyarrow as pa
 from gx_fairness.core import dates
 from gx_fairness.core.conditions import Selection, select
 from gx_fairness.core.counts import Array, Counts, Grouping
-from gx_fairness.core.errors import DataError
 from gx_fairness.engines.frames.cells import conditions_of, count_batches
 from gx_fairness.engines.frames.columns import FrameColumns
 from gx_fairness.engines.frames.kinds import Change
@@ -21,15 +19,7 @@ from gx_fairness.engines.frames.local import LocalSource, Step
 from gx_fairness.engines.frames.pieces import Piece, PieceColumns
 from gx_fairness.engines.frames.source import FrameSource
 from gx_fairness.engines.frames.stream_columns import StreamColumns
-from gx_fairness.storage.batches import (
-    TEXT,
-    in_batch,
-    is_coded,
-    rows_at_once,
-    side_by_side,
-    value_type,
-    whole,
-)
+from gx_fairness.storage.batches import TEXT, rows_at_once, side_by_side, whole
 from gx_fairness.storage.reading.base import TableFile
 from gx_fairness.storage.spool import Spooled
 
@@ -60,10 +50,6 @@ class StreamSource(LocalSource):
     @cached_property
     def loaded(self) -> FrameColumns:
         return FrameColumns(self._frame(self.file.needed))
-
-    @property
-    def input_size(self) -> int:
-        return self.file.edges[-1]
 
     @cached_property
     def _own_types(self) -> dict[str, Any]:
@@ -107,19 +93,12 @@ class StreamSource(LocalSource):
         is_few = self.row_count() <= _MOST_LOCATED
         return np.concatenate(list(self.cells(counts))).astype(np.int32) if is_few else None
 
-    def all_columns(self, rows: Array | None = None) -> pd.DataFrame:
-        source = self if rows is None else self.derived(self._steps_to(rows))
-        return source._frame(range(len(self.file.names))).reset_index(drop=True)
+    def all_columns(self) -> pd.DataFrame:
+        return self._frame(range(len(self.file.names))).reset_index(drop=True)
 
     def derived(self, steps: Iterable[Step]) -> "StreamSource":
         spool = self.file.spool.branch()
         return StreamSource(self.file, (self._pieces[n].after(e, spool) for n, e in steps))
-
-    def without(self, names: Sequence[str]) -> "StreamSource":
-        def less(piece: Piece) -> Piece:
-            return replace(piece, own={n: f for n, f in piece.own.items() if n not in names})
-
-        return StreamSource(self.file, map(less, self._pieces))
 
     def gathered(self, rows: Array) -> "StreamSource":
         frame, size = self.loaded.frame.native, rows_at_once(1)
@@ -145,46 +124,27 @@ class StreamSource(LocalSource):
                 return self.derived(enumerate(Change(added={column: own}) for own in times))
         return self
 
-    def parts(self) -> list["StreamSource"]:
-        """Return a source for each batch, unless DuckDB is to have them all."""
-        return (
-            [self]
-            if self.file.uses_duckdb
-            else [StreamSource(self.file, [e]) for e in self._pieces]
-        )
-
-    def gx_engine(self) -> AbstractContextManager[Any]:
-        return self._duckdb_engine() if self.file.uses_duckdb else super().gx_engine()
+    def parts(self) -> Iterator["StreamSource"]:
+        """Yield a source for each batch."""
+        return (StreamSource(self.file, [piece]) for piece in self._pieces)
 
     @contextmanager
-    def _duckdb_engine(self) -> Iterator[Any]:
+    def gx_engine(self) -> Iterator[Any]:
+        if not self.file.uses_duckdb:
+            with super().gx_engine() as engine:
+                yield engine
+            return
         from gx_fairness.engines.sql.duckdb_batches import in_duckdb
 
-        names = [*(self.file.names[place] for place in self.file.needed), *self._own_types]
-        batches = map(self._as_arrow, self._pieces)
-        with in_duckdb(batches, names, self.file.needs.named) as rows, rows.gx_engine() as engine:
+        frames = (part.data for part in self.parts())
+        with in_duckdb(frames, self.file) as rows, rows.gx_engine() as engine:
             yield engine
-
-    def _as_arrow(self, piece: Piece) -> list[pa.Array]:
-        """Return a piece's needed and added columns, in the file's own types if it has any."""
-        file, arrays = self.file, []
-        for place, stored in zip(file.needed, file.columns(file.needed), strict=True):
-            name = file.names[place]
-            cells = piece.own[name]() if name in piece.own else stored.take(piece.rows())
-            arrays.append(_array(cells, name, file.arrow_type(place)))
-        return arrays + [_array(piece.own[name](), name) for name in self._own_types]
 
     def _count(self, grouping: Grouping) -> Counts:
         return count_batches(partial(self.batches, grouping), grouping)
 
     def _kept(self, cells: Iterator[Array]) -> Iterable[Array]:
         return Spooled(cells, self.file.spool.branch())
-
-    def _steps_to(self, rows: Array) -> Iterator[Step]:
-        start = 0
-        for number, piece in enumerate(self._pieces):
-            yield number, Change(in_batch(rows, start, piece.size))
-            start += piece.size
 
     def _frame(self, places: Sequence[int]) -> pd.DataFrame:
         """The file's columns at these places, and the added ones. Its index has the origins."""
@@ -196,20 +156,5 @@ class StreamSource(LocalSource):
             for name, dtype in self._own_types.items():
                 columns.append(whole((each.own[name]() for each in pieces), dtype))
         frame = side_by_side(columns, [*names, *self._own_types])
-        is_all = self.row_count() == self.input_size and all(
-            isinstance(e.rows(), range) for e in pieces
-        )
+        is_all = len(frame) == self.file.edges[-1] and all(type(e.rows()) is range for e in pieces)
         return frame if is_all else frame.set_axis(np.concatenate(list(self.origins())))
-
-
-def _array(cells: pd.Series, name: str, kind: pa.DataType | None = None) -> pa.Array:
-    try:
-        if not is_coded(cells):
-            return pa.array(cells, kind, from_pandas=True)
-        coded = pa.array(cells)
-        return coded.cast(kind or value_type(coded.type))
-    except (pa.ArrowException, OverflowError) as error:
-        raise DataError(
-            f"Column {name!r} holds values that no one type of DuckDB can hold. "
-            "Leave out `engine: duckdb`."
-        ) from error

@@ -113,11 +113,6 @@ class Database:
             borrowed.rollback()
             borrowed.recovers = False  # GX may roll back again when it is collected
 
-    def literal_sql(self, query: Any) -> str:
-        """A query as the database would get it, with its parameters written out."""
-        options = {"literal_binds": True}
-        return self.undoubled(str(query.compile(dialect=self.dialect, compile_kwargs=options)))
-
     def undoubled(self, compiled: str) -> str:
         """Compiling doubles `%` for drivers that mark their parameters with it."""
         doubles = str(sa.text("%").compile(dialect=self.dialect)) == "%%"

@@ -5,23 +5,22 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 import sqlalchemy as sa
 
 from gx_fairness.core.errors import DataError
-from gx_fairness.engines.sql.database import Database, identifier, subquery_of
+from gx_fairness.engines.sql.database import Database, subquery_of
 from gx_fairness.engines.sql.relation import Relation
 from gx_fairness.engines.sql.source import SqlSource
+from gx_fairness.storage.batches import is_coded, value_type
+from gx_fairness.storage.reading.base import TableFile
 
 
 @contextmanager
-def in_duckdb(
-    batches: Iterable[Sequence[pa.Array]], names: Sequence[str], judged: Collection[str]
-) -> Iterator[SqlSource]:
-    """Yield the batches as a source. They wait in a temporary folder until the block ends."""
-    aliases = map(identifier, _told_apart(names, judged))
-    cells = ", ".join(f"c{place} AS {alias}" for place, alias in enumerate(aliases))
+def in_duckdb(batches: Iterable[pd.DataFrame], file: TableFile) -> Iterator[SqlSource]:
+    """Yield a file's batches as a source. They wait in a temporary folder until the block ends."""
     with TemporaryDirectory(prefix="gx_fairness_") as folder:
         # Checking a file must not need the network, so no extension is downloaded.
         config = {"temp_directory": folder, "autoinstall_known_extensions": False}
@@ -31,16 +30,33 @@ def in_duckdb(
         database = Database(engine)
         try:
             # A batch has a file of its own, as a column of nulls has no type to share.
-            for number, columns in enumerate(batches):
-                table = pa.table(list(columns), [f"c{place}" for place in range(len(names))])
-                pa.parquet.write_table(table, Path(folder, f"{number:09}.parquet"))
+            for number, frame in enumerate(batches):
+                names = list(_told_apart(list(frame.columns), file.needs.named))
+                columns = [_array(cells, file) for _, cells in frame.items()]
+                pa.parquet.write_table(
+                    pa.table(columns, names), Path(folder, f"{number:09}.parquet")
+                )
             with database.connect() as connection:
                 connection.exec_driver_sql("SET enable_progress_bar = false")  # it goes to stdout
             files = str(Path(folder, "*.parquet")).replace("'", "''")
             rows = f"read_parquet('{files}', union_by_name = true, hive_partitioning = false)"
-            yield SqlSource(Relation(database, subquery_of(f"SELECT {cells} FROM {rows}")))
+            yield SqlSource(Relation(database, subquery_of(f"SELECT * FROM {rows}")))
         finally:
             engine.dispose()
+
+
+def _array(cells: pd.Series, file: TableFile) -> pa.Array:
+    """Return the cells in the file's own type, if it has any."""
+    try:
+        array = pa.array(
+            cells, None if is_coded(cells) else file.arrow_type(cells.name), from_pandas=True
+        )
+        return array.cast(value_type(array.type))
+    except (pa.ArrowException, OverflowError) as error:
+        raise DataError(
+            f"Column {cells.name!r} holds values that no one type of DuckDB can hold. "
+            "Leave out `engine: duckdb`."
+        ) from error
 
 
 def _told_apart(names: Sequence[str], judged: Collection[str]) -> Iterator[str]:

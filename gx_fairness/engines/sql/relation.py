@@ -40,10 +40,6 @@ class Relation:
             result.close()
             return list(zip(names, self.flavor.type_names(connection, codes), strict=True))
 
-    def require(self) -> None:
-        """Raise unless it can be read, and its columns can be told apart."""
-        require_columns(self.names, self.names)
-
     @cached_property
     def names(self) -> list[str]:
         """The columns as the config spells them. `identifier` gives the table's own spelling."""
@@ -69,7 +65,9 @@ class Relation:
         if self.dialect.name != "sqlite":
             return {name: self.type_name(name) for name in self.names}
         # SQLite's driver hides the declared types of a result, but a view shows them.
-        query = self.database.literal_sql(self.everything)
+        query = self.everything.compile(
+            dialect=self.dialect, compile_kwargs={"literal_binds": True}
+        )
         with self.database.connect() as connection:
             connection.exec_driver_sql(f"CREATE TEMP VIEW gx_fairness_types AS {query}")
             try:

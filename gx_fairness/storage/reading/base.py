@@ -210,7 +210,7 @@ class TableFile(OriginalRows, ABC):
         """Whether the file itself says so. Other columns that come as such are compact text."""
         return False
 
-    def arrow_type(self, place: int) -> pa.DataType | None:
+    def arrow_type(self, name: str) -> pa.DataType | None:
         """Return the type of a column's values, if the file itself states one."""
         return None
 

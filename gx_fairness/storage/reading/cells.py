@@ -30,13 +30,13 @@ _SIGN_BEFORE, _SIGN_AFTER = r"^([-+]?)\p{Sc}\pZ?([-+.,0-9])", r"([0-9])\pZ?\p{Sc
 THOUSANDS = {".": ", \u00a0\u202f'", ",": ". \u00a0\u202f'"}
 
 
-def number_pattern(mark: str, thousands: str = "") -> str:
-    """A number with this decimal mark and any of these separators, for Python and for Arrow."""
-    whole = f"({WHOLE}|[1-9][0-9]{{0,2}}([{thousands}][0-9]{{3}}){{1,4}})" if thousands else WHOLE
+def _number_pattern(mark: str, thousands: str) -> str:
+    """Return a pattern for numbers with this decimal mark, for Python and for Arrow."""
+    whole = f"({WHOLE}|[1-9][0-9]{{0,2}}([{thousands}][0-9]{{3}}){{1,4}})"
     return f"[-+]?({whole}|{whole}?[{mark}][0-9]+)([eE][-+][0-9]{{1,3}})?"
 
 
-_PATTERNS = {mark: re.compile(number_pattern(mark, others)) for mark, others in THOUSANDS.items()}
+_PATTERNS = {mark: re.compile(_number_pattern(mark, others)) for mark, others in THOUSANDS.items()}
 _OTHER_MARK = str.maketrans(".,", ",.")
 TRUTH = "[Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee]"
 
@@ -85,6 +85,10 @@ def _numbers(texts: pa.Array, decimal: str) -> Array:
     digits = pc.replace_substring_regex(texts, rf"[^0-9eE+\-{decimal}]", "")
     pointed = pc.replace_substring(digits, ",", ".").to_numpy(zero_copy_only=False)
     return np.asarray(pointed.astype(float) + 0.0)  # without a negative zero
+
+
+def _as_integers(column: pd.Series) -> pd.Series:
+    return as_arrow(column).cast(pa.int64()).to_pandas().set_axis(column.index)
 
 
 def _without_currency(texts: pa.Array) -> pa.Array:
@@ -177,12 +181,8 @@ class Typing:
         return column.where(self._are_known(texts) | np.asarray(pc.utf8_is_space(texts)))
 
     def _stored(self, cells: Texts, mark: str, role: Role) -> Convert | None:
-        if (
-            cells and cells.all_are(WHOLE) and not self._has_nulls(cells)
-        ):  # which spares IDs the rest
-            return lambda column: (
-                as_arrow(column).cast(pa.int64()).to_pandas().set_axis(column.index)
-            )
+        if cells and cells.all_are(WHOLE) and not self._has_nulls(cells):
+            return _as_integers  # which spares IDs the rest
         kind, convert = self._read(cells, role, mark)
         if kind == "text":
             return None

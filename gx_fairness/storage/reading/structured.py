@@ -28,8 +28,10 @@ class ArrowTable(TableFile):
     def types(self, places: Collection[int] | None = None) -> list[str]:
         return list(map(str, self.arrow_schema.types))
 
-    def arrow_type(self, place: int) -> pa.DataType:
-        return value_type(self.arrow_schema.field(place).type)
+    def arrow_type(self, name: str) -> pa.DataType | None:
+        return dict(zip(self.names, map(value_type, self.arrow_schema.types), strict=True)).get(
+            name
+        )
 
     def _is_categorical(self, place: int) -> bool:
         return bool(pa.types.is_dictionary(self.arrow_schema.field(place).type))
