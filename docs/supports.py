@@ -10,7 +10,7 @@ import pandas as pd
 
 import gx_fairness
 from gx_fairness.definitions.definition import Definition, defaults_of
-from gx_fairness.history.monitor.panels import reasons_not_to_monitor
+from gx_fairness.history.monitor.panels import reason_not_to_monitor
 from gx_fairness.results.kind import REQUIRED
 
 PAGE = Path(__file__).with_name("expectations.md")
@@ -78,7 +78,7 @@ def _row(expectation):
         "outcome_column" in fields,
         *(any(_takes(kind, with_outcome | way) for way in ways) for ways in _OPTIONS.values()),
         Definition.of(kind, fields).check.steers_repair,
-        not any(reasons_not_to_monitor(result)),
+        reason_not_to_monitor(result) is None,
     ]
     return [f"`{expectation.__name__}`", *("yes" if answer else "" for answer in answers)]
 

@@ -8,11 +8,12 @@ import math
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from gx_fairness.core.counts import MAX_CELLS, Countable, Counts, Grouping, Key, schema_of
-from gx_fairness.core.errors import TooManyCellsError, passing_over_faults
+from gx_fairness.core.errors import TooManyCellsError, UnfitColumnError
 from gx_fairness.core.labels import Label, as_number
 from gx_fairness.measures.settings import Settings
 
@@ -55,7 +56,7 @@ def find_count_column(
     chances = [name for columns in settings.estimated.values() for name in columns.values()]
     settings = settings.known
     labels = list(dict.fromkeys(settings.label_columns))
-    with passing_over_faults():  # a fault in the data, which the check itself names
+    with suppress(UnfitColumnError):  # a fault in the data, which the check itself names
         counts = counts or source.count(Grouping.of(map(settings.key, labels)))
         others = [name for name in schema_of(source) if name not in labels]
         taken = {*judged, *counts.grouping.columns} - {settings.weight_column}
@@ -254,7 +255,7 @@ class _Shape:
         return is_small and self._coverage([*breakdown, column.name])[0] <= _MOST
 
     def _read(self, name: str, most_cells: int) -> _Column | None:
-        with passing_over_faults():  # too many values, or values that cannot be labels
+        with suppress(UnfitColumnError):  # too many values, or values that cannot be labels
             counts = self.source.count(replace(Grouping.of([Key(name)]), most_cells=most_cells))
             if len(counts.cells) <= most_cells:
                 labels = counts.values(Key(name))

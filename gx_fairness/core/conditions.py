@@ -27,7 +27,7 @@ from gx_fairness.core.columns import (
     Expression,
     RemoteColumns,
 )
-from gx_fairness.core.errors import DataError, Private, listing
+from gx_fairness.core.errors import DataError, Private, UnfitColumnError, listing
 from gx_fairness.core.labels import NUMBER, Label, as_number, fold, locate, normalize, read_number
 
 _ASCII = "^[ -~]*$"
@@ -80,7 +80,7 @@ def select(condition: RowCondition, columns: Columns) -> Selection:
             rows = resolver.meets(json.loads(condition.tree))
         except DataError as error:
             what = "`bins`" if condition.is_edge else f"the row condition {condition.text}"
-            raise DataError(f"Cannot apply {what}. ", error) from error
+            raise type(error)(f"Cannot apply {what}. ", error) from error
         columns.selections[condition] = Selection(rows, tuple(dict.fromkeys(resolver.remarks)))
     selection: Selection = columns.selections[condition]
     return selection
@@ -149,7 +149,9 @@ class Resolver:
         values = node["parameter"] if sign in ("IN", "NOT_IN") else [node["parameter"]]
         for value in values:
             if not isinstance(value, str | int | float):
-                raise DataError(f"{value!r} is no single value. For a list, use IN or NOT_IN.")
+                raise UnfitColumnError(
+                    f"{value!r} is no single value. For a list, use IN or NOT_IN."
+                )
         if sign in ("<", "<=", ">", ">="):
             return self._is_beyond(column, sign, values[0])
         is_blank = [isinstance(v, str) and not (self.exact or v.strip()) for v in values]
@@ -445,12 +447,12 @@ def _sortable(value: Any, rank: int) -> float:
 def _as_number(column: str, value: Any) -> int | float:
     number = as_number(value) if read_number(value) is None else read_number(value)
     if number is None or math.isnan(number):
-        raise DataError(f"Column {column!r} holds numbers, and {value!r} is none.")
+        raise UnfitColumnError(f"Column {column!r} holds numbers, and {value!r} is none.")
     return int(number) if abs(number) < 2**63 and number == int(number) else float(number)
 
 
 def _not_convertible(column: str, value: Any) -> DataError:
-    return DataError(
+    return UnfitColumnError(
         f"Column {column!r} holds dates, and {value!r} cannot be read as one. "
         "Write it like 2026-01-31, or set date_format."
     )
@@ -465,7 +467,7 @@ def _refuse_near_misses(
         words = _YAML_TRUTH[value] if isinstance(value, bool) else ()
         for label in labels if number is not None else ():
             if read_number(label) == number or fold(label) in words:
-                raise DataError(
+                raise UnfitColumnError(
                     f"No row of column {column!r} has {value!r}, but some have ",
                     Private(f"the text {label!r}", "text that reads alike"),
                     ". If that is meant, write it so, in quotes.",

@@ -108,31 +108,20 @@ class DataError(FairnessError, ValueError):
     """The data cannot be read, counted or written."""
 
 
-class TooManyCellsError(DataError):
+class UnfitColumnError(DataError):
+    """A column is missing, or its values cannot serve as they are asked to.
+
+    Whoever only tries a column out may pass over this error and no other. Any other may be one of
+    the machine or the database, which says nothing about the column.
+    """
+
+
+class TooManyCellsError(UnfitColumnError):
     """A grouping is too fine to be counted."""
-
-
-class OutageError(DataError):
-    """The database failed for a reason that says nothing about the data."""
 
 
 class UnmeasurableError(DataError):
     """The data was counted, but the counts do not allow a verdict."""
-
-
-@contextmanager
-def passing_over_faults() -> Iterator[None]:
-    """Suppress a fault of the data. One of the machine, such as a lack of memory, is raised."""
-    try:
-        yield
-    except OutageError:
-        raise
-    except DataError as error:
-        cause = error.__cause__
-        while cause:
-            if isinstance(cause, MemoryError) or (isinstance(cause, OSError) and cause.errno):
-                raise
-            cause = cause.__cause__
 
 
 def listing(items: Iterable[object], most: int = 12, separator: str = ", ") -> str:
@@ -163,11 +152,12 @@ def require_columns(wanted: Iterable[str], existing: Iterable[object]) -> None:
     names = list(existing)
     for column in wanted:
         if column not in names:
-            raise DataError(f"There is no column {column!r}. ", other_columns(column, names))
+            raise UnfitColumnError(f"There is no column {column!r}. ", other_columns(column, names))
         if names.count(column) > 1:
             places = listing(place for place, name in enumerate(names, 1) if name == column)
             full = f"{names.count(column)} columns are named {column!r}"
-            raise DataError(Private(full, f"Columns {places} have the same name"), ". Rename them.")
+            public = f"Columns {places} have the same name"
+            raise UnfitColumnError(Private(full, public), ". Rename them.")
 
 
 def other_columns(missing: str, names: Sequence[object]) -> Private:

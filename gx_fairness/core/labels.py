@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gx_fairness.core.errors import DataError, Private
+from gx_fairness.core.errors import Private, UnfitColumnError
 
 Label = str | int | float | bool | None
 # Each label that is pooled, with the name of its pool.
@@ -102,12 +102,12 @@ def read_number(label: Label, column: str | None = None) -> int | float | None:
     return None
 
 
-def not_a_number(column: str, text: str) -> DataError:
+def not_a_number(column: str, text: str) -> UnfitColumnError:
     opening = f"Column {column!r} must hold numbers, but holds "
     if text.strip().lower() in ("na", "n/a", "null", "none", "?", "-", "."):
         advice = "If that means a null in a file, list it under `null_values`."
-        return DataError(f"{opening}{text!r}. {advice}")
-    return DataError(opening, Private(repr(text), "other text"), ".")
+        return UnfitColumnError(f"{opening}{text!r}. {advice}")
+    return UnfitColumnError(opening, Private(repr(text), "other text"), ".")
 
 
 def as_number(label: Label) -> int | float | None:

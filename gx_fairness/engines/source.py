@@ -11,7 +11,7 @@ import numpy as np
 from gx_fairness.core.columns import Columns, Expression
 from gx_fairness.core.conditions import select
 from gx_fairness.core.counts import Array, Counts, Grouping, Untold
-from gx_fairness.core.errors import ConfigError, DataError
+from gx_fairness.core.errors import ConfigError, DataError, UnfitColumnError
 from gx_fairness.measures.inferred import estimated
 
 # The square of this fits in 64 bits.
@@ -194,6 +194,6 @@ CHANGED = "The data changed while it was being repaired, or does not read the sa
 
 
 def nested_values(column: str) -> DataError:
-    return DataError(
+    return UnfitColumnError(
         f"Column {column!r} holds lists or other nested values, which cannot be labels."
     )

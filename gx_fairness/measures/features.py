@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from gx_fairness.core.counts import MAX_CELLS, Aggregate, Array, Countable, Counts, Grouping, Key
-from gx_fairness.core.errors import TooManyCellsError, changed_meanwhile, passing_over_faults
+from gx_fairness.core.errors import TooManyCellsError, UnfitColumnError, changed_meanwhile
 from gx_fairness.core.labels import (
     Label,
     as_number,
@@ -138,7 +139,7 @@ class FeatureReader:
             values = [float(_number(each) or 0) for each in found.labels[: found.filled]]
             return self._binned(column, values, found.sizes[: found.filled])
         if found is None:
-            with passing_over_faults():  # it is text
+            with suppress(UnfitColumnError):  # it is text
                 return self._binned(column, *self._round_pieces(column))
             found = self.by_label(column, most_labels) if most_labels > MOST_LABELS else None
         if found is None:

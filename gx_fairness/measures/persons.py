@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from gx_fairness.core.counts import Countable, Grouping, schema_of
-from gx_fairness.core.errors import DataError
+from gx_fairness.core.errors import UnfitColumnError
 from gx_fairness.measures.coding import ID_HEADER
 from gx_fairness.measures.settings import Settings
 
@@ -34,7 +34,7 @@ def repeats_in(source: Countable, settings: Settings, column: str) -> Repeats | 
     (key,) = replace(settings, person_column=column, segment_by=None).people_keys
     try:
         counts, everyone = source.count(Grouping.of([key])), source.count(Grouping(())).total
-    except DataError:  # such as lists in its cells
+    except UnfitColumnError:  # such as lists in its cells
         return None
     people = dict(zip(counts.values(key), counts.rows.tolist(), strict=True))
     rows = everyone - round(people.pop(None, 0))

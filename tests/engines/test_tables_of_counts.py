@@ -199,3 +199,46 @@ def test_a_time_limit_in_the_search_for_counts_gives_no_pass(postgresql):
     gap = {"type": "expect_intersectional_disparity_to_be_below", "threshold": 0.1}
     run = gxf.run({"data": data, **FIELDS, "expectations": [gap]})
     assert (run.exit_code, "statement timeout" in run.summary) == (2, True)
+
+
+@pytest.mark.parametrize("header", [0, ("n", "sum")])
+def test_a_header_that_is_no_text_hides_no_counts(header):
+    table = pd.DataFrame({"g": list("aabb"), "y": [1, 0, 1, 0], header: [60, 40, 40, 60]})
+    run = gxf.check(table, [disparity()])
+    assert (run.exit_code, str(header) in run.error) == (2, True)
+    repair = gxf.undersample(table, [disparity(count_column=str(header))])
+    assert list(repair.data) == list(table)
+    assert repair.data[header].sum() == repair.rows_kept < 200
+
+
+def failing_counts(engine):
+    """Return a table of counts whose column `n` breaks the engine, for no fault of its type."""
+    table = pd.DataFrame({"g": list("aabb"), "y": [1, 0, 1, 0], "n": [90, 10, 20, 80]})
+    rows = engine.load(table)
+    if engine.name == "spark":
+        return rows.selectExpr("g", "y", "IF(n > 0, raise_error('executor lost'), n) AS n")
+    if engine.name == "duckdb":
+        return f"SELECT g, y, IF(n > 0, error('out of memory'), n) AS n FROM {rows}"
+    import polars as pl
+
+    return rows.with_columns(pl.col("n").cast(pl.Int8) * 0 + pl.col("g").cast(pl.Int8))
+
+
+@pytest.mark.parametrize("engine", ["lazy", "duckdb", "spark"], indirect=True)
+def test_no_failure_of_an_engine_hides_counts(engine):
+    (result,) = engine.results(failing_counts(engine), [disparity()])
+    assert result.verdict == "error"
+
+
+@pytest.mark.parametrize(
+    ("engine", "nested"),
+    [("postgresql", "to_json(id)"), ("duckdb", "[id]"), ("spark", "map('id', id)")],
+    indirect=["engine"],
+)
+def test_a_column_that_cannot_be_grouped_does_not_stop_a_check(engine, nested):
+    rows = engine.load(pd.DataFrame({"g": list("aabb") * 5, "y": [1, 0] * 10, "id": range(20)}))
+    if engine.name == "spark":
+        rows = rows.selectExpr("g", "y", f"{nested} AS total", "id")
+    else:
+        rows = f"SELECT g, y, {nested} AS total, id FROM {rows}"
+    assert engine.results(rows, [disparity()])[0].verdict == "pass"

@@ -36,9 +36,7 @@ class Cells:
         self.others = {key.minus: columns[key.minus] for key in grouping.keys if key.minus}
         shares = (name for key in grouping.keys if key.kind == "shares" for name in key.reads)
         self.others |= {name: columns[name] for name in shares}
-        # A frame's columns may be named by numbers, which its schema gives as text.
-        named = {str(name): name for name in columns.frame.names}
-        self.others |= {name: columns[named.get(name, name)] for name in grouping.tallied}
+        self.others |= {name: columns[name] for name in grouping.tallied}
         if grouping.where:
             chosen = np.flatnonzero(select(grouping.where, columns).rows)
             self.others = {name: each.take(chosen) for name, each in self.others.items()}

@@ -6,6 +6,7 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 
 from gx_fairness.core.counts import Array
-from gx_fairness.core.errors import ConfigError, DataError, withheld
+from gx_fairness.core.errors import ConfigError, DataError, UnfitColumnError, withheld
 from gx_fairness.storage.batches import (
     WITHOUT_VIEWS,
     is_coded,
@@ -96,12 +97,21 @@ class Frame(ABC):
 
 
 class _Pandas(Frame):
+    @cached_property
+    def names(self) -> list[Any]:
+        """A header may be a number, as that of `groupby().size()` is."""
+        return list(map(str, self.native.columns))
+
     def column(self, name: str) -> pd.Series:
-        return self.native[name]
+        return self.native[self._header(name)]
+
+    def _header(self, name: str) -> Any:
+        return self.native.columns[self.names.index(name)]
 
     def changed(self, change: Change) -> pd.DataFrame:
         frame = self.native.copy() if change.rows is None else self.native.take(change.rows)
         for name, counts in change.lowered.items():
+            name = self._header(name)
             dtype = "category" if is_coded(frame[name]) else frame[name].dtype
             frame[name] = pd.Series(_lowered(frame[name], counts), dtype=dtype).array
         for name, cells in change.added.items():
@@ -146,7 +156,9 @@ class _Polars(Frame):
                 return _over_buffers(column.to_arrow())
         except pa.ArrowException:
             pass
-        raise DataError(f"Column {name!r} is of type {column.dtype}. Cast it to text or a number.")
+        raise UnfitColumnError(
+            f"Column {name!r} is of type {column.dtype}. Cast it to text or a number."
+        )
 
     def changed(self, change: Change) -> Any:
         frame = self.native if change.rows is None else self.native[change.rows]

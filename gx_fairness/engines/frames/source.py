@@ -56,7 +56,7 @@ class FrameSource(LocalSource):
 
     def schema(self) -> dict[str, str]:
         frame = self.columns.frame
-        return dict(zip(map(str, frame.names), map(str, frame.types), strict=True))
+        return dict(zip(frame.names, map(str, frame.types), strict=True))
 
     def row_count(self) -> int:
         return len(self.columns.frame)

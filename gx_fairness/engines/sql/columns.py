@@ -16,7 +16,7 @@ from gx_fairness.core.columns import (
     Expression,
     RemoteColumns,
 )
-from gx_fairness.core.errors import DataError
+from gx_fairness.core.errors import UnfitColumnError
 from gx_fairness.core.labels import Label, read_number, to_label
 from gx_fairness.core.placeholders import EMPTY, FILLED, OTHER_DOUBTFUL, OTHER_PLACEHOLDER
 from gx_fairness.engines.sql.flavors import Sealed
@@ -104,7 +104,7 @@ class SqlColumns(RemoteColumns):
         merged = self.case([(a == b, place) for place, (a, b) in enumerate(pairs)], -1)
         if (place := self.relation.at_a_value(column, merged)) not in (None, -1):
             first, second = _LOOKALIKES[int(place)]
-            raise DataError(
+            raise UnfitColumnError(
                 f"The collation of column {column!r} takes {first!r} and {second!r} for the same "
                 "text, so it could merge subgroups. Give it a binary collation in a query."
             )

@@ -20,7 +20,7 @@ from gx_fairness.core.counts import (
     Tally,
     just_above,
 )
-from gx_fairness.core.errors import DataError
+from gx_fairness.core.errors import DataError, UnfitColumnError
 from gx_fairness.core.labels import not_a_number, to_label
 from gx_fairness.core.placeholders import EMPTY, OTHER_PLACEHOLDER
 from gx_fairness.engines.source import CHANGED, nested_values
@@ -36,7 +36,17 @@ _PEOPLE = object()
 
 class CountingColumns(SqlColumns):
     def count(self, grouping: Grouping) -> Counts:
+        for name in (key.column for key in grouping.keys if key.kind in ("label", "person")):
+            self._require_groups(name)
         return self.counts_of(grouping, self._groups(grouping, [], most=grouping.most_cells))
+
+    def _require_groups(self, column: str) -> None:
+        """Raise if the engine cannot group by a type, such as json. It is asked without rows."""
+        if self.flavor.type(self.relation.type_name(column)) == "ordered":
+            try:
+                self.group([self.label(column)], [], sa.false(), 1)
+            except DataError as error:
+                raise UnfitColumnError(f"Column {column!r} cannot be a label. ", error) from error
 
     def groups_by_part(
         self, grouping: Grouping, part: Expression, rows: Expression

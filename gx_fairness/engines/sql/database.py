@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from gx_fairness.core.errors import DataError, OutageError, withheld
+from gx_fairness.core.errors import DataError, withheld
 from gx_fairness.core.secrets import SECRET_NAME, hide
 from gx_fairness.engines.sql import flavors, warehouses
 
@@ -17,10 +17,6 @@ _TOKEN_LENGTH = 16
 # 42601 quotes a part of the statement, which may hold labels.
 _ABOUT_NO_ROW = re.compile(
     r"(08|25|28|2B|3D|3F|42(?!601)|53|55|57)\w{3}|10(44|45|49|54)|11(42|43|46)|1205"
-)
-# Lost connections, conflicts, exhausted resources, locks and time limits.
-_OUTAGE = re.compile(
-    r"(08|40|53|55|57|58)\w{3}|1(205|213|317|969)|3024|SQLITE_(BUSY|LOCKED|FULL|IOERR|INTERRUPT).*"
 )
 _FLAVORS: dict[str, type[flavors.Flavor]] = {
     "sqlite": flavors.Sqlite,
@@ -73,15 +69,12 @@ class Database:
             lines = _message(cause).splitlines() or ["no reason"]  # the rest quotes the statement
             reason = redact(lines[0].rstrip("."), self.engine.url)
             if getattr(error, "connection_invalidated", False):
-                lost = f"Cannot {purpose}: the connection was lost ({reason})."
-                raise OutageError(lost) from None
+                raise DataError(f"Cannot {purpose}: the connection was lost ({reason}).") from None
             code = _code_of(cause)
             may_quote = reads_rows and not _ABOUT_NO_ROW.fullmatch(code)
             kind = f"{type(cause).__name__} {code}".strip()
             said = withheld(reason, kind) if may_quote else reason
-            is_outage = not reads_rows or _OUTAGE.fullmatch(code)
-            failure = OutageError if is_outage else DataError
-            raise failure(f"Cannot {purpose}: ", said, ".") from None
+            raise DataError(f"Cannot {purpose}: ", said, ".") from None
 
     def begin(self) -> None:
         if self._transaction is None:

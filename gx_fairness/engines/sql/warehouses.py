@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import sqlalchemy as sa
 
 from gx_fairness.core.columns import Expression
-from gx_fairness.core.errors import DataError
+from gx_fairness.core.errors import UnfitColumnError
 from gx_fairness.engines.sql.flavors import Flavor, facts_of
 
 INSTANT = "timestamp with time zone"
@@ -160,7 +160,7 @@ class SqlServer(Flavor):
         return self.text(sa.func.convert(sa.text("NVARCHAR(max)"), expression, style))
 
     def matches(self, text: Expression, pattern: str) -> Expression:
-        raise DataError(
+        raise UnfitColumnError(
             "SQL Server has no regular expressions, so it cannot read text as numbers, or judge a "
             "condition on text with very many values. Cast the column in a query."
         )

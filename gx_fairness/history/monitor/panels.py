@@ -160,24 +160,26 @@ def limit_of(result: Result) -> Limit:
     )
 
 
-def reasons_not_to_monitor(result: Result) -> Iterator[str]:
+def reason_not_to_monitor(result: Result) -> str | None:
+    """Return why the monitor cannot follow a check, or None if it can."""
     settings = result.settings
     if result.family != "rates" or result.measure["comparison"] not in SET_BY_A_PAIR:
-        yield "it follows only gaps and ratios between two subgroups' rates"
+        return "it follows only gaps and ratios between two subgroups' rates"
     for key in ("aggregate", "column_aggregate"):
         if settings.get(key, "max") != "max":
-            yield f"it follows the largest gap, and not {key}: {settings[key]}"
+            return f"it follows the largest gap, and not {key}: {settings[key]}"
     for key in ("weight_column", "probability_column", "protected_probabilities"):
         if settings.get(key):
-            yield f"its bound needs plain counts, and does not hold with {key}"
+            return f"its bound needs plain counts, and does not hold with {key}"
     if any("copies" in each for part in parts_of(result) for each in part.result.subgroups):
-        yield "its bound needs plain counts, and does not hold with copies of rows"
+        return "its bound needs plain counts, and does not hold with copies of rows"
     if settings.get("favorable_outcome") is None:
-        yield "it needs a favorable_outcome"
+        return "it needs a favorable_outcome"
     if any(quantiles_in(settings.get(f"favorable_{each}")) for each in ("outcome", "prediction")):
-        yield "its bound needs a fixed range, and a median or quantile moves with each run's rows"
+        return "its bound needs a fixed range, and a median or quantile moves with each run's rows"
     if settings.get("on_inconclusive") == "fail":
-        yield "on_inconclusive: fail asks each run to show fairness by itself"
+        return "on_inconclusive: fail asks each run to show fairness by itself"
     pairs = sum(len(panel.groups) ** 2 for part in parts_of(result) for panel in part.panels)
     if pairs > MAX_PAIRS:
-        yield f"it follows at most {MAX_PAIRS:,} pairs of subgroups"
+        return f"it follows at most {MAX_PAIRS:,} pairs of subgroups"
+    return None

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from gx_fairness.history.identity import identities
-from gx_fairness.history.monitor.panels import reasons_not_to_monitor
+from gx_fairness.history.monitor.panels import reason_not_to_monitor
 from gx_fairness.history.monitor.watch import MonitorSettings, Watch
 from gx_fairness.results.record import RunRecord
 from gx_fairness.results.result import SEVERITIES, Result, titles
@@ -41,7 +41,7 @@ def step(
     errors = {result.type for result in results if result.verdict == "error"}
     after = Step(dormant={key: state for key, state in before.items() if key not in keys})
     for key, result in zip(keys, results, strict=True):
-        if result.verdict != "error" and (why := next(reasons_not_to_monitor(result), None)):
+        if result.verdict != "error" and (why := reason_not_to_monitor(result)):
             after.reasons[key] = why
     followed = sum(result.verdict != "error" for result in results) - len(after.reasons)
     fewest = min((row["size"] for each in results for row in each.subgroups), default=0)

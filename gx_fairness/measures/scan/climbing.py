@@ -19,7 +19,7 @@ import numpy as np
 
 from gx_fairness.core.conditions import RowCondition
 from gx_fairness.core.counts import Array
-from gx_fairness.core.errors import passing_over_faults
+from gx_fairness.core.errors import UnfitColumnError
 from gx_fairness.core.progress import OutOfTimeError, Tick
 from gx_fairness.measures.features import Feature
 from gx_fairness.measures.scan.scores import (
@@ -234,7 +234,7 @@ def climb(
     search = Climb(tallies, scorer, tick, anchor)
     found = [search.candidate(each, bool(error_rate)) for each in search.search()[:1]]
     # Time may run out, or no row condition may be able to name a label.
-    with suppress(OutOfTimeError), passing_over_faults():
+    with suppress(OutOfTimeError, UnfitColumnError):
         while 0 < len(found) < most and found[-1].subgroup and found[-1].is_finding(error_rate):
             tick("Setting aside what was found", len(found), most)
             search = Climb(tallies.without(_condition(tallies, found)), scorer, tick, anchor)
