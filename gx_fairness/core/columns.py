@@ -12,7 +12,8 @@ from gx_fairness.core.labels import Label
 Expression = Any
 
 # `instant` is a timestamp with a zone. `ordered` is any other type with an order of its own, such
-# as an enum. The boxed types hold one kind of value in a column that could hold any.
+# as an enum, and `nested` is a list, map or record. The boxed types hold one kind of value in a
+# column that could hold any.
 ColumnType = Literal[
     "integer",
     "float",
@@ -21,6 +22,7 @@ ColumnType = Literal[
     "instant",
     "text",
     "ordered",
+    "nested",
     "boxed_number",
     "boxed_date",
 ]

@@ -168,7 +168,7 @@ class Resolver:
 
     def _is_missing(self, column: str) -> Expression:
         missing = self.columns.is_missing(column)
-        if self.exact or self.columns.type(column) in (*NUMBERS, *TIMES):
+        if self.exact or self.columns.type(column) in (*NUMBERS, *TIMES, "nested"):
             return missing
         blanks = [each for each in self._candidates(column, [""]) if fold(each) is None]
         return missing | self.columns.has_label(column, blanks)

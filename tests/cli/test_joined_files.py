@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -150,19 +151,41 @@ def test_data_above_the_header_is_not_taken_for_titles(cli, first, more):
 
 
 @pytest.mark.parametrize(
-    ("first", "more"),
-    [("x,2\n", {}), ("x,withdrawn\n", {}), ("x;withdrawn\n", {}), ("x,2,,\n", {"a": "", "b": ""})],
+    ("first", "rows"),
+    [
+        ("x,2\n", EVEN),
+        ("x,2,,\n", EVEN.assign(note="", city="Leeds")),
+        ("x,withdrawn,7\n", EVEN.assign(id=range(100, 120))),
+        ("x,withdrawn\n", EVEN.replace({"y": {0: "no", 1: "yes"}})),
+    ],
 )
-def test_a_lone_person_above_the_header_needs_no_known_label(cli, first, more):
-    assert "`header_row: 2`" in check(cli, text(first, EVEN.assign(**more)))
+def test_a_lone_person_above_the_header_needs_no_known_label(cli, first, rows):
+    assert "`header_row: 2`" in check(cli, text(first, rows))
 
 
 @pytest.mark.parametrize(
     ("title", "more"),
-    [("Hires, first quarter\n", {}), ("Exported,2026-01-31,,\nBy,HR,,\n", {"a": "", "b": ""})],
+    [
+        ("Hires, first quarter\n", {}),
+        ("Report date:,2026-03-01\n", {}),
+        ('"ACME\nHiring\nFirst quarter"\n', {}),
+        ("# exported,by,tool\n", {}),
+        ("Gender,Hired?,Age in years\n", {"age": 30}),
+        ("Fiscal year,2026,draft,\n", {"age": 30, "note": ""}),
+        ("Exported,2026-01-31,,\nBy,HR,,\n", {"a": "", "b": ""}),
+    ],
 )
 def test_titles_of_several_cells_are_skipped(cli, title, more):
     assert check(cli, text(title, pd.concat([EVEN, SKEWED]).assign(**more))) == BOTH
+
+
+@pytest.mark.parametrize(("stored", "written"), [(None, 1000), (np.int8(7), 1000), (True, "1000")])
+def test_a_range_index_keeps_its_values_beside_a_part_that_stores_it(cli, stored, written):
+    path = folder(EVEN, SKEWED.assign(id=stored))
+    EVEN.set_axis(pd.RangeIndex(1000, 1020, name="id")).to_parquet("parts/a.parquet")
+    keys = {"remediate": {"output": "fair.parquet", "method": "reweigh"}}
+    assert check(cli, path, "pandas", "run", keys) == BOTH
+    assert pd.read_parquet("fair.parquet")["id"][0] == written
 
 
 def test_workbooks_joined_end_to_end(cli, excel):

@@ -13,7 +13,7 @@ from great_expectations.expectations.row_conditions import Column
 
 import gx_fairness as gxf
 from gx_fairness.core import conditions
-from tests.engines.samples import disparity
+from tests.engines.samples import disparity, unfair
 from tests.support import FIELDS, groups, judge
 
 UTC = dt.timezone.utc
@@ -331,3 +331,20 @@ def test_every_engine_agrees_with_the_oracle(engine, most_listed, monkeypatch):
         total = result.details.get("rows", {}).get("total")
         expected = rows and sum(2**row for row in range(size) if rows[row])
         assert total == expected, (condition, result.summary)
+
+
+@pytest.mark.parametrize(
+    ("engine", "tags"),
+    [("postgresql", "ARRAY[g]"), ("duckdb", "[g]"), ("duckdb", "{'a': g}"), ("spark", "array(g)")],
+    indirect=["engine"],
+)
+def test_a_list_is_not_compared_as_it_is_printed(engine, tags):
+    rows = engine.load(unfair())
+    if engine.name == "spark":
+        rows = rows.selectExpr("*", f"{tags} AS tags")
+    else:
+        rows = f"SELECT *, {tags} AS tags FROM {rows}"
+    conditions = Column("tags") != "a", Column("tags").is_not_null()
+    compared, filled = engine.results(rows, [disparity(row_condition=each) for each in conditions])
+    assert (compared.verdict, "nested values" in compared.summary) == ("error", True)
+    assert filled.observed_value == pytest.approx(0.4)

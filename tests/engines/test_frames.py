@@ -150,3 +150,12 @@ def test_arrow_dtypes_of_pandas_take_the_fast_path(stored):
 def test_the_polars_example(example):  # noqa: F811
     assert "repaired: Removed" in example("polars_gate_and_repair")
     assert 3000 < len(pl.read_parquet("fair.parquet")) < 4000
+
+
+def test_a_window_of_a_lazy_frame_is_explained_as_that_of_an_eager_one():
+    frame = pl.from_pandas(unfair().assign(day="2026-01-01", city=list("xyzz") * 50))
+    gap = {"type": "expect_intersectional_disparity_to_be_below", "threshold": 0.1}
+    window = {"column": "day", "period": "day"}
+    config = {**FIELDS, "expectations": [gap], "window": window, "explain": True}
+    eager, lazy = (gxf.run(config, data=e, as_of="2026-01-02") for e in (frame, frame.lazy()))
+    assert lazy.explanation["proxies"]["auc"] == eager.explanation["proxies"]["auc"] != {}

@@ -72,6 +72,25 @@ def test_a_condition_in_sparks_syntax_stays_one_condition(spark):
     assert judged("id < 0) OR (id >= 0").verdict == "error"
 
 
+@pytest.mark.parametrize("method", ["undersample", "oversample", "reweigh"])
+def test_no_name_is_read_as_a_variable_or_a_pattern(spark, method):
+    rows = unfair().assign(**{"g${x}": unfair()["g"], "g": "a", "pay (usd)": 1, "Column1": 0})
+    session = spark.session.newSession()
+    session.conf.set("spark.sql.parser.quotedRegexColumnNames", True)
+    frame = session.read.parquet(*spark.load(rows).inputFiles())
+    condition = {"row_condition": "Column1 = 0", "condition_parser": "spark"}
+    repair = getattr(gxf, method)(frame, [disparity(protected_columns=["g${x}"], **condition)])
+    assert repair.status == "repaired"
+    assert repair.data.columns[: len(frame.columns)] == frame.columns
+    assert len(repair.data.columns) == len(frame.columns) + (method != "undersample")
+
+
+def test_a_condition_in_sparks_syntax_sees_the_frames_own_names(spark):
+    frame = spark.load(unfair()).alias("people")
+    check = disparity(row_condition="people.id >= 0", condition_parser="spark")
+    assert gxf.check(frame, [check]).results[0].observed_value == pytest.approx(0.4)
+
+
 def test_rows_that_cannot_be_compared_need_keys(spark):
     frame = spark.load(unfair()).selectExpr("*", "map('id', id) AS extra")
     with pytest.raises(gxf.ConfigError, match=r"column 'extra'.*Set key_columns"):

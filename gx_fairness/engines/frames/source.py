@@ -35,7 +35,7 @@ class FrameSource(LocalSource):
 
     @property
     def data(self) -> Any:
-        return self.frame
+        return self.frame.lazy() if self.input and is_lazy(self.input.frame) else self.frame
 
     @cached_property
     def columns(self) -> FrameColumns:
@@ -68,8 +68,7 @@ class FrameSource(LocalSource):
 
     def derived(self, steps: Iterable[Step]) -> "FrameSource":
         change = Change.joined([each for _, each in steps], len(self.columns.frame))
-        frame = self.columns.frame.changed(change)
-        new = type(self)(frame.lazy() if is_lazy(self.frame) else frame)
+        new = FrameSource(self.columns.frame.changed(change))
         new.input, new.positions = self.input or self, self.positions
         if change.rows is not None:
             new.positions = change.rows if self.positions is None else self.positions[change.rows]

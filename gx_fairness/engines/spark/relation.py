@@ -1,4 +1,8 @@
-"""A Spark DataFrame as a table, on which Spark runs the SQL that is written for Databricks."""
+"""A Spark DataFrame as a table, on which Spark runs the SQL that is written for Databricks.
+
+No column's name enters that SQL, as Spark would read `${x}` in it as a variable and, under one
+setting, the whole as a pattern.
+"""
 
 import uuid
 from collections.abc import Sequence
@@ -6,6 +10,7 @@ from typing import Any
 
 import sqlalchemy as sa
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 from sqlalchemy.engine.default import DefaultDialect
 from sqlalchemy.sql import compiler
 
@@ -14,6 +19,7 @@ from gx_fairness.engines.spark.errors import explaining
 from gx_fairness.engines.sql.relation import Relation
 from gx_fairness.engines.sql.warehouses import INSTANT, Databricks
 
+_ENCODED = "encoded_"
 _TYPE_NAMES = {"timestamp": INSTANT, "timestamp_ntz": "timestamp", "void": "string"}
 
 
@@ -28,10 +34,6 @@ class _Types(compiler.GenericTypeCompiler):
 class _Dialect(DefaultDialect):
     name, type_compiler_cls = "spark", _Types
     supports_native_boolean, div_is_floordiv = True, False
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.identifier_preparer = compiler.IdentifierPreparer(self, "`", escape_quote="`")
 
 
 class _Flavor(Databricks):
@@ -57,13 +59,22 @@ class _Declared(sa.types.UserDefinedType[Any]):
 
 
 class _View(sa.TableClause):
-    """The name under which a query reads a frame."""
+    """The name under which a query reads a frame, and the `conditions` that are added to it."""
 
     inherit_cache = False
     frame: DataFrame
+    conditions: dict[str, str]
+
+    def create(self) -> None:
+        names = [*map(_encoded, self.frame.columns), *self.conditions]
+        rows = self.frame.select("*", *map(F.expr, self.conditions.values())).toDF(*names)
+        # Dropping a view uncaches any frame with the same plan, so its plan has to be a new one.
+        rows.where(f"'{self.name}' != ''").createOrReplaceTempView(self.name)
 
 
 class FrameRelation(Relation):
+    rows: _View
+
     def __init__(self, frame: DataFrame) -> None:
         with explaining():
             self.frame, self.names, self.schema = frame, frame.columns, dict(frame.dtypes)
@@ -72,7 +83,10 @@ class FrameRelation(Relation):
         self.dialect, self.flavor = _Dialect(), _Flavor(dict(declared) != self.schema)
         columns: list[Any] = [sa.column(self.identifier(name)) for name in self.schema]
         self.origin = self.rows = _View(f"gx_fairness_{uuid.uuid4().hex}", *columns)
-        self.rows.frame = frame
+        self.rows.frame, self.rows.conditions = frame, {}
+
+    def identifier(self, name: str) -> str:
+        return _encoded(name)
 
     @explaining()
     def fetch(self, query: Any) -> Sequence[Sequence[Any]]:
@@ -87,15 +101,29 @@ class FrameRelation(Relation):
         session, options = self.frame.sparkSession, {"literal_binds": True}
         views = {part for part in sa.sql.visitors.iterate(query) if isinstance(part, _View)}
         try:
-            for view in views:  # of a new plan, as dropping a view drops the cache of its own
-                view.frame.where("true").createOrReplaceTempView(view.name)
-            return session.sql(str(query.compile(dialect=self.dialect, compile_kwargs=options)))
+            for view in views:
+                view.create()
+            rows = session.sql(str(query.compile(dialect=self.dialect, compile_kwargs=options)))
         finally:
             if hasattr(session, "_jsc"):  # Spark Connect looks for the views at each use
                 for view in views:
                     session.catalog.dropTempView(view.name)
+        rows = rows.drop(*self.rows.conditions) if self.rows.conditions else rows
+        return rows.toDF(*map(_decoded, rows.columns))
 
     @explaining()
     def verbatim(self, condition: str) -> Expression:
-        self.frame.where(condition).isStreaming  # noqa: B018 (raises unless it is one condition)
-        return sa.literal_column(f"({condition}\n)", sa.Boolean)
+        _ = self.frame.where(condition).schema  # which raises unless it is a condition
+        flag = sa.column(f"condition_{len(self.rows.conditions)}", sa.Boolean)
+        self.rows.conditions[flag.name] = condition
+        self.rows.append_column(flag)
+        return flag
+
+
+def _encoded(name: str) -> str:
+    return _ENCODED + name.encode().hex()
+
+
+def _decoded(name: str) -> str:
+    is_encoded = name.startswith(_ENCODED)
+    return bytes.fromhex(name.removeprefix(_ENCODED)).decode() if is_encoded else name

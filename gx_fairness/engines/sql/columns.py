@@ -19,6 +19,7 @@ from gx_fairness.core.columns import (
 from gx_fairness.core.errors import UnfitColumnError
 from gx_fairness.core.labels import Label, read_number, to_label
 from gx_fairness.core.placeholders import EMPTY, FILLED, OTHER_DOUBTFUL, OTHER_PLACEHOLDER
+from gx_fairness.engines.source import nested_values
 from gx_fairness.engines.sql.flavors import Sealed
 from gx_fairness.engines.sql.relation import Relation
 
@@ -89,8 +90,10 @@ class SqlColumns(RemoteColumns):
         which = [(number == self.inline(n), f) for n, f in known.items() if f < OTHER_DOUBTFUL]
         return number.in_(list(map(self.inline, known))), self.case(which, OTHER_DOUBTFUL)
 
-    def _typed(self, column: str) -> tuple[Expression, str]:
+    def _typed(self, column: str, may_nest: bool = False) -> tuple[Expression, str]:
         term, type_name = self.relation.column(column), self.relation.type_name(column)
+        if self.flavor.type(type_name) == "nested" and not may_nest:
+            raise nested_values(column)
         if not (self.flavor.is_tested or column in self._told_apart):
             if self.flavor.type(type_name) == "text":
                 self._require_exact_labels(column)
@@ -133,7 +136,7 @@ class SqlColumns(RemoteColumns):
         return self.flavor.listable(*self._typed(column))
 
     def sortable(self, column: str) -> Expression:
-        return self.flavor.sortable(*self._typed(column))
+        return self.flavor.sortable(*self._typed(column, may_nest=True))
 
     def text(self, column: str) -> Expression:
         return self.flavor.text(self.relation.column(column))
@@ -225,7 +228,8 @@ class SqlColumns(RemoteColumns):
         return self.compare(self.label(column), sign, bound)
 
     def is_missing(self, column: str) -> Expression:
-        kind = self.type(column)
+        if (kind := self.type(column)) == "nested":
+            return self.relation.column(column).is_(None)
         read = self.value if kind in NUMBERS else self.label if kind in TIMES else self.listable
         return read(column).is_(None)
 

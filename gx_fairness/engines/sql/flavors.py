@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Literal
 import sqlalchemy as sa
 from sqlalchemy.dialects import mysql
 
-from gx_fairness.core.columns import NUMBERS, ColumnType, Expression
+from gx_fairness.core.columns import NUMBERS, TIMES, ColumnType, Expression
 from gx_fairness.core.errors import DataError
 from gx_fairness.core.labels import NUMBER, NUMBER_OR_MISSING
 
@@ -36,6 +36,7 @@ _TYPES_OF_VALUES: dict[type | tuple[type, ...], str] = {
     dt.datetime: "datetime",
     dt.date: "date",
 }
+_NESTED = r"\]$|^(array|map|struct|row|record|union|object)\b"
 _UTF8 = mysql.CHAR(charset="utf8mb4")
 # While we wait for a table's lock, all its new readers wait behind us.
 LOCK_SECONDS = 5
@@ -88,6 +89,8 @@ class Flavor:
 
     def type(self, type_name: str) -> ColumnType | None:
         """None if each value has a type of its own."""
+        if re.search(_NESTED, type_name.lower()):
+            return "nested"
         return _TYPES.get(re.sub(r"\(.*\)", "", type_name.lower()), "ordered")
 
     def may_be_enum(self, type_name: str) -> bool:
@@ -164,7 +167,7 @@ class Flavor:
 
     def sortable(self, column: Expression, type_name: str) -> Expression:
         if self.sorts_by_text:
-            return self.text(column) if self.type(type_name) in ("text", "ordered") else column
+            return column if self.type(type_name) in (*NUMBERS, *TIMES) else self.text(column)
         return self.label(column, type_name)
 
     def value(self, column: Expression, type_name: str) -> Expression:
@@ -207,7 +210,7 @@ class _Typed(Flavor):
         return sa.cast(expression, sa.Text).collate("C")
 
     def may_be_enum(self, type_name: str) -> bool:
-        return not re.search(r"\]$|^(jsonb?|bytea|blob)$|^(struct|map|union)\(", type_name.lower())
+        return type_name.lower() not in ("json", "jsonb", "bytea", "blob")
 
 
 class PostgreSql(_Typed):

@@ -153,13 +153,16 @@ class ParquetFile(PlainFiles, ArrowTable):
     def _with_indexes(self, schema: pa.Schema) -> pa.Schema:
         """Add a column for each index that is only a range, so that it survives removing rows."""
         names = list(dict.fromkeys(name for part in self._parts for name in part.indexes))
-        added = [pa.field(name, pa.int64()) for name in names if name not in schema.names]
+        fields = {field.name: field for field in schema}
+        for name in names:  # another part may store it, in any type
+            index = pa.field(name, pa.int64())
+            fields[name] = _united(name, dict.fromkeys([fields.get(name, index), index], ""), False)
         metadata, described = schema.metadata, schema.pandas_metadata
         if names and described:
             kinds = {"pandas_type": "int64", "numpy_type": "int64", "metadata": None}
             described["columns"] += [{"name": each, "field_name": each, **kinds} for each in names]
             metadata |= {b"pandas": json.dumps(described | {"index_columns": names})}
-        return pa.schema([*schema, *added], metadata)
+        return pa.schema(fields.values(), metadata)
 
 
 def _united(name: str, found: Mapping[Any, str], is_read: bool) -> pa.Field:

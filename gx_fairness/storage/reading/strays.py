@@ -15,6 +15,7 @@ from gx_fairness.core.counts import Array
 from gx_fairness.core.errors import DataError, Private
 from gx_fairness.core.labels import as_number, fold, to_label
 from gx_fairness.storage.batches import as_arrow, spelled_out
+from gx_fairness.storage.reading.cells import marks_of
 from gx_fairness.storage.reading.grid import Grid, are_filled, cells_that, rows_with, rows_without
 from gx_fairness.storage.reading.layout import SEPARATORS, header_key, is_blank
 
@@ -31,6 +32,10 @@ def _text(cell: object) -> str:
     return "" if (label := fold(to_label(cell))) is None else str(label)
 
 
+def _is_number(cell: object) -> bool:
+    return bool(marks_of(_text(cell)))
+
+
 def _pieces(row: Iterable[object]) -> list[str]:
     """Return the filled cells. A lone one is split, as it may be a line with another separator."""
     cells = [text for text in map(_text, row) if text]
@@ -38,8 +43,8 @@ def _pieces(row: Iterable[object]) -> list[str]:
 
 
 def _is_prose(row: Iterable[object]) -> bool:
-    """Return whether a space follows a separator, as in a sentence."""
-    return bool(re.search(f"[{SEPARATORS}] ", ",".join(map(str, row))))
+    """Return whether a space follows a separator, or a colon ends a cell, as in a heading."""
+    return bool(re.search(f"[{SEPARATORS}] |:,", ",".join(map(str, row))))
 
 
 def row_named(number: int, row: Iterable[object]) -> Private:
@@ -119,13 +124,18 @@ class Strays:
 
     def refuse_data_among(self, titles: Sequence[Sequence[object]]) -> None:
         """Raise if a row above the header could be a person, or be part of another table."""
-        rows = list(map(_pieces, titles))
+        rows = [[] if row[:1] == ["#"] else row for row in map(_pieces, titles)]
         repeats = Counter((len(row), *each) for row in rows for each in enumerate(row))
+        is_block = sum(len(row) >= self.width for row in rows) > 1
         for number, (title, row) in enumerate(zip(titles, rows, strict=True), 1):
-            has_cells = sum(map(bool, row)) >= min(2, self.width) and row[:1] != ["#"]
-            recurs = any(repeats[(len(row), *each)] > 2 for each in enumerate(row))
-            is_data = has_cells and (recurs or self._could_be_a_person(title))
-            if is_data or self._has_other_separator(title):
+            is_data = (
+                (is_block and len(row) >= self.width)
+                or any(repeats[(len(row), *each)] > 2 for each in enumerate(row))
+                or self._columns_with(row) + (len(row) > 0.6 * self.width) > 1
+                or self._has_the_shape_of_a_row(title)
+            )
+            has_cells = sum(map(bool, row)) >= min(2, self.width)
+            if (has_cells and is_data) or self._has_other_separator(title):
                 raise DataError(
                     row_named(number, title),
                     " looks like part of a table, but stands above the header in row "
@@ -133,16 +143,19 @@ class Strays:
                     f"`header_row: {len(titles) + 1}`.",
                 )
 
-    def _could_be_a_person(self, title: Sequence[object]) -> bool:
-        """Return whether a row shares the table's labels, or has the shape of its rows."""
-        row = _pieces(title)
-        if self._columns_with(row) + (len(row) > 0.6 * self.width) > 1:
-            return True
-        if _is_prose(title) and not _is_prose(self.header):
+    def _has_the_shape_of_a_row(self, title: Sequence[object]) -> bool:
+        """Return whether it fills the columns, with numbers where the last rows have them."""
+        texts = list(map(_text, title))
+        if len(texts) < len(self.keys) or not all(texts[place] for place in self.places):
             return False
-        judged = [_text(title[place]) for place in self.places if len(title) >= len(self.keys)]
-        has_amount = any(as_number(text) is not None for text in judged)
-        return len(row) >= self.width or (has_amount and all(judged))
+        is_full, last = sum(map(bool, texts)) >= self.width, self.body.tail(_FEW_LABELS)
+        numeric = [
+            place for place in last if set(map(_is_number, filter(_text, last[place]))) == {True}
+        ]
+        if not (cells := [texts[place] for place in numeric if texts[place]]):
+            return is_full and (_is_prose(self.header) or not _is_prose(title))
+        numbers = sum(map(_is_number, cells))
+        return 2 * numbers >= len(cells) if is_full else numbers == len(cells)
 
     def repeated_headers(self, refuses_others: bool = True) -> list[int]:
         """Return the numbers of the rows that repeat the header. Any other header is refused."""
