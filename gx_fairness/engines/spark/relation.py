@@ -59,17 +59,10 @@ class _Declared(sa.types.UserDefinedType[Any]):
 
 
 class _View(sa.TableClause):
-    """The name under which a query reads a frame, and the `conditions` that are added to it."""
+    """The name under which a query reads a frame."""
 
     inherit_cache = False
     frame: DataFrame
-    conditions: dict[str, str]
-
-    def create(self) -> None:
-        names = [*map(_encoded, self.frame.columns), *self.conditions]
-        rows = self.frame.select("*", *map(F.expr, self.conditions.values())).toDF(*names)
-        # Dropping a view uncaches any frame with the same plan, so its plan has to be a new one.
-        rows.where(f"'{self.name}' != ''").createOrReplaceTempView(self.name)
 
 
 class FrameRelation(Relation):
@@ -83,14 +76,24 @@ class FrameRelation(Relation):
         self.dialect, self.flavor = _Dialect(), _Flavor(dict(declared) != self.schema)
         columns: list[Any] = [sa.column(self.identifier(name)) for name in self.schema]
         self.origin = self.rows = _View(f"gx_fairness_{uuid.uuid4().hex}", *columns)
-        self.rows.frame, self.rows.conditions = frame, {}
+        self._conditions: dict[str, str] = {}
+        self._update_view()
+
+    @explaining()
+    def _update_view(self) -> None:
+        """Give it the frame's columns, and one for each condition in Spark's syntax."""
+        flags = list(map(F.expr, self._conditions.values()))
+        rows = self.frame.select("*", *flags) if flags else self.frame
+        rows = rows.toDF(*map(_encoded, self.names), *self._conditions)
+        # Dropping a view uncaches any frame with the same plan, so its plan has to be a new one.
+        self.rows.frame = rows.where(f"'{self.rows.name}' != ''")
 
     def identifier(self, name: str) -> str:
         return _encoded(name)
 
     @explaining()
     def fetch(self, query: Any) -> Sequence[Sequence[Any]]:
-        return self.frame_of(query).collect()
+        return self._run(query).collect()
 
     def derived(self, query: Any) -> "FrameRelation":
         return FrameRelation(query if hasattr(query, "sparkSession") else self.frame_of(query))
@@ -98,25 +101,28 @@ class FrameRelation(Relation):
     @explaining()
     def frame_of(self, query: Any) -> DataFrame:
         """Return the lazy result of a query on this frame, and on any that is joined to it."""
+        rows = self._run(query).drop(*self._conditions) if self._conditions else self._run(query)
+        return rows.toDF(*map(_decoded, rows.columns))
+
+    def _run(self, query: Any) -> DataFrame:
         session, options = self.frame.sparkSession, {"literal_binds": True}
         views = {part for part in sa.sql.visitors.iterate(query) if isinstance(part, _View)}
         try:
             for view in views:
-                view.create()
-            rows = session.sql(str(query.compile(dialect=self.dialect, compile_kwargs=options)))
+                view.frame.createOrReplaceTempView(view.name)
+            return session.sql(str(query.compile(dialect=self.dialect, compile_kwargs=options)))
         finally:
             if hasattr(session, "_jsc"):  # Spark Connect looks for the views at each use
                 for view in views:
                     session.catalog.dropTempView(view.name)
-        rows = rows.drop(*self.rows.conditions) if self.rows.conditions else rows
-        return rows.toDF(*map(_decoded, rows.columns))
 
     @explaining()
     def verbatim(self, condition: str) -> Expression:
         _ = self.frame.where(condition).schema  # which raises unless it is a condition
-        flag = sa.column(f"condition_{len(self.rows.conditions)}", sa.Boolean)
-        self.rows.conditions[flag.name] = condition
+        flag = sa.column(f"condition_{len(self._conditions)}", sa.Boolean)
+        self._conditions[flag.name] = condition
         self.rows.append_column(flag)
+        self._update_view()
         return flag
 
 
