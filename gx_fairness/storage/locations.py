@@ -95,12 +95,17 @@ def as_place(address: str) -> Path:
 
 def place_of(path: Any) -> Path:
     """Return one spelling for each place."""
-    if not is_remote(path):
-        return Path(os.path.realpath(path))
-    if path.protocol not in _AZURE:
-        return as_place(str(path))
-    with reaching("reach", path):  # only the client knows which account is the default
-        return as_place(f"az://{path.fs.service_client.account_name}/{path.path}")
+    return as_place(with_account(path)) if is_remote(path) else Path(os.path.realpath(path))
+
+
+def with_account(remote: Any) -> str:
+    """Return an address that names its Azure account, as other libraries need it."""
+    if remote.protocol not in _AZURE:
+        return str(remote)
+    container, _, key = remote.path.partition("/")
+    with reaching("reach", remote):  # only the client knows which account is the default
+        account = remote.fs.service_client.account_name
+    return f"abfss://{container}@{account}.dfs.core.windows.net/{key}"
 
 
 def _remote(scheme: str, rest: str) -> Path:

@@ -10,9 +10,12 @@ import pandas as pd
 import pytest
 
 import gx_fairness as gxf
+from gx_fairness.storage.locations import locate
 from tests.cli.conftest import FAIR, PSI, UNFAIR
 from tests.engines import servers
 from tests.engines.samples import disparity, gap
+from tests.storage.lakes import Delta, Iceberg
+from tests.storage.test_lake_tables import assert_like_its_rows, run
 from tests.support import FIELDS, ROOT, run_checkpoint, unavailable
 
 KEY = base64.b64encode(b"only for these tests").decode()
@@ -86,6 +89,23 @@ def test_each_accounts_file_counts_once(cli, containers):
     fair, _ = usual.put("in/a.csv", FAIR), other.put("in/a.csv", UNFAIR)
     cli.configure(None, data=[f"{other.url}/in/*.csv", fair, spelled_out(fair)])
     assert cli.json()[1]["results"][0]["observed_value"] == pytest.approx(0.125)
+
+
+@pytest.mark.parametrize("kind", [Delta, Iceberg])
+def test_a_lake_table_is_its_current_rows(containers, azurite, monkeypatch, kind):
+    # deltalake has a client of its own, which reads no connection string.
+    monkeypatch.setenv("AZURE_STORAGE_ACCOUNT_NAME", "usual")
+    monkeypatch.setenv("AZURE_STORAGE_ACCOUNT_KEY", KEY)
+    monkeypatch.setenv("AZURE_STORAGE_USE_EMULATOR", "true")
+    endpoint = azurite["usual"].partition("BlobEndpoint=")[2]
+    monkeypatch.setenv("AZURITE_BLOB_STORAGE_URL", endpoint.removesuffix("/usual"))
+    default = containers[0].url
+    named = spelled_out(default).replace(".blob.", ".dfs.")
+    lake = kind(locate(named))
+    assert_like_its_rows(lake)
+    short = lake.data["path"].replace(named, f"{default}/")
+    assert (short[:3], run(lake.data | {"path": short}).exit_code) == ("az:", 1)
+    assert f"lies in the {lake.name} table" in run(f"{lake.folder}/**/*.parquet").error
 
 
 def test_a_repair_goes_to_the_account_that_is_named(cli, containers):

@@ -115,6 +115,8 @@ class Iceberg:
                 "s3.access-key-id": "testing",
                 "s3.secret-access-key": "testing",
             }
+        if str(home).startswith("abfs:"):
+            self.settings["py-io-impl"] = "pyiceberg.io.fsspec.FsspecFileIO"
         self._catalog = SqlCatalog("lake", **self.settings)
         self._catalog.create_namespace("hr")
 

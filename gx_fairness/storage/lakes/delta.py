@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from gx_fairness.core.errors import DataError, import_extra
 from gx_fairness.storage.batches import rows_at_once
 from gx_fairness.storage.lakes.base import LakeTable
-from gx_fairness.storage.locations import is_remote
+from gx_fairness.storage.locations import is_remote, with_account
 from gx_fairness.storage.reading.base import FileOptions, RequiredColumns
 from gx_fairness.storage.reading.parquet import batches_of
 
@@ -34,7 +34,7 @@ class DeltaTable(LakeTable):
         if options.version is not None:
             self.title = f"version {options.version} of {self.title}"
         with self.explaining():
-            address = str(path) if is_remote(path) else os.fspath(path.resolve())
+            address = with_account(path) if is_remote(path) else os.fspath(path.resolve())
             self._table = deltalake.DeltaTable(address, version=options.version)
             self._engine = deltalake.QueryBuilder(_SETTINGS).register("rows", self._table)
             self.arrow_schema = pa.schema(self._table.schema().to_arrow())

@@ -11,7 +11,7 @@ import pyarrow as pa
 from gx_fairness.core.errors import DataError, import_extra
 from gx_fairness.storage.lakes.base import LakeTable
 from gx_fairness.storage.lakes.markers import refuse_outdated
-from gx_fairness.storage.locations import is_remote, locate
+from gx_fairness.storage.locations import is_remote, locate, with_account
 from gx_fairness.storage.reading.base import FileOptions, RequiredColumns
 
 # So that a store's credentials and endpoint come from where they do for any other file.
@@ -103,5 +103,5 @@ def _loaded(path: Path | None, options: FileOptions) -> Any:
     if path is None:
         return load_catalog(options.catalog).load_table(str(options.table))
     if is_remote(path):
-        return StaticTable.from_metadata(str(path), _THROUGH_FSSPEC)
+        return StaticTable.from_metadata(with_account(path), _THROUGH_FSSPEC)
     return StaticTable.from_metadata(str(path.absolute()))
