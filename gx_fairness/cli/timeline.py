@@ -66,8 +66,8 @@ def _table(screen: Screen, runs: list[Entry], series: list[tuple[str, Entry]]) -
     ]
     headers, legend = [title for title, _ in columns], []
     if sum(map(len, headers)) > _ROOM_FOR_TITLES:
-        legend = [f"Check {number}: {title}" for number, title in enumerate(headers, 1)]
-        headers = [line.partition(":")[0] for line in legend]
+        titles, headers = headers, [f"Check {number + 1}" for number in range(len(headers))]
+        legend = [f"{header}: {title}" for header, title in zip(headers, titles, strict=True)]
     kinds = sorted({"Period" if run["period"] else "Time (UTC)" for run in runs})
     screen.table([" or ".join(kinds), "Data", "Input", *headers], rows)
     for line in legend:

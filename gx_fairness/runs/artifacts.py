@@ -156,6 +156,7 @@ def as_error_of(run: Run) -> Iterator[None]:
     except Exception as error:
         if (text := run._word(error)) not in (run.error or ""):
             run.error = " ".join(filter(None, [run.error, text]))
+            run._unwritten.append(text)
 
 
 def begin(runner: Runner) -> str | None:

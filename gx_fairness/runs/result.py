@@ -94,6 +94,8 @@ class Run:
     _view: View = field(default_factory=lambda: in_full, compare=False)
     # What is written of the run is no more readable than these files.
     _inputs: list[Path] = field(default_factory=list)
+    # Why files could not be written. `error` says it too.
+    _unwritten: list[str] = field(default_factory=list)
     # The full text of each error by its public text, for the operator's terminal alone.
     _full_texts: dict[str, str] = field(default_factory=dict)
 

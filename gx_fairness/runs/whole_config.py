@@ -59,7 +59,7 @@ def execute(
     artifacts.refuse_collisions_of(runners, also_written)
     unfinished = [Run(each.name, error=_UNFINISHED) for each in plan.projects]
     placeholder(stand_in := together(unfinished) if plan.is_list else unfinished[0])
-    unwritten = (stand_in.error or "").removeprefix(_UNFINISHED).strip() or None
+    unwritten = " ".join(stand_in._unwritten) or None
     obstacles = list(map(artifacts.begin, runners))
     if not plan.is_list:
         run = _run(runners[0], obstacles[0], request.repairs, unwritten)

@@ -93,11 +93,16 @@ class Loss:
     """
 
     id: str
-    sentence: str
+    fault: str
     is_gone: bool = False
     dataset: str | None = None
     time: dt.datetime | None = None
     entry: Entry | None = None
+
+    @property
+    def sentence(self) -> str:
+        """Tell a reader who goes on without it."""
+        return self.fault if self.is_gone else f"Skipped {self.fault}"
 
     @property
     def is_named_as_record(self) -> bool:
@@ -141,7 +146,7 @@ def survey(folder: Path, reads_all: bool = False) -> Survey:
         if digests.get(entry.id, entry.digest) == entry.digest:
             whole[entry.id] = entry
         else:
-            faults[entry.id] = f"Skipped {folder / entry.file}: {store.CHANGED}."
+            faults[entry.id] = f"{folder / entry.file}: {store.CHANGED}."
     entries = sorted(whole.values(), key=lambda entry: (entry.time, entry.id))
     return Survey(entries, list(_losses(folder, entries, indexed, faults)), not unread)
 

@@ -55,7 +55,7 @@ class Ledger:
         lost = (loss for loss in survey.losses if loss.dataset or loss.is_named_as_record)
         moved = (entry for entry in survey.entries if entry.file != f"{entry.id}.json")
         return [
-            *(loss.sentence.removeprefix("Skipped ") for loss in lost),
+            *(loss.fault for loss in lost),
             *(f"{self.folder / entry.file}: it holds the record {entry.id}." for entry in moved),
         ]
 

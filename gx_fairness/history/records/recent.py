@@ -148,7 +148,7 @@ class Recent:
             try:
                 yield holder.read(run) if isinstance(holder, Series) else holder
             except DamagedRecordError as error:
-                if (sentence := public_text(error)) not in self.damaged:
+                if (sentence := f"Skipped {public_text(error)}") not in self.damaged:
                     self.damaged.append(sentence)
                 self._runs[dataset] = [kept for kept in self._runs[dataset] if kept != run]
 

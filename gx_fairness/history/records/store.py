@@ -54,15 +54,15 @@ def read(path: Path) -> tuple[RunRecord, str]:
         except OSError as error:
             if is_remote(path) and not isinstance(error, FileNotFoundError | PermissionError):
                 raise
-            raise DamagedRecordError(f"Skipped {path}: {error.strerror or error}.") from error
+            raise DamagedRecordError(f"{path}: {error.strerror or error}.") from error
     try:
         # `model_validate_json` takes twice as long, as most of a record stays plain JSON.
         record = RunRecord.model_validate(content := from_json(stored))
     except ValueError as error:
-        raise DamagedRecordError(f"Skipped {path}: {_fault(error)}.") from error
+        raise DamagedRecordError(f"{path}: {_fault(error)}.") from error
     digest = _digest_of(content)
     if (record.digest or record.logical_time) and record.digest != digest:
-        raise DamagedRecordError(f"Skipped {path}: {CHANGED}.")
+        raise DamagedRecordError(f"{path}: {CHANGED}.")
     return record, digest
 
 
