@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from gx_fairness.core.counts import MAX_CELLS, Countable, Counts, Grouping, Key, schema_of
+from gx_fairness.core.counts import MAX_CELLS, Cell, Countable, Counts, Grouping, Key, schema_of
 from gx_fairness.core.errors import TooManyCellsError, UnfitColumnError
 from gx_fairness.core.labels import Label, as_number
 from gx_fairness.measures.settings import Settings
@@ -33,7 +33,9 @@ _MOST_LEVELS = 5_000
 _HEADER = re.compile(
     r"(?i)(.+[ _])?(counts?|cnt|freq|frequency|n|total|people|persons?)|(n|num|no)[ _].+|size|0"
 )
+_SURE_HEADER = re.compile(r"(?i)count(\(.*\))?|counts|cnt|freq|frequency|n|len|0")
 _FEWEST_AGREEING = 5
+_FEWEST_CELLS, _ROUNDING = 4, 0.02
 _THOUSANDS = re.compile(r"\d{1,3}([., '\u00a0\u202f]\d{3})+")
 _DECIMAL = re.compile(r"-?\d+([.,]\d+)? ?%?")
 
@@ -67,11 +69,14 @@ def find_count_column(
         if not set(others) - taken or len(others) > _MOST_COLUMNS:
             return None
         shape = _Shape(source, settings, counts.total, chances)
-        for name in others:
-            if name not in taken and _HEADER.fullmatch(name) and shape.counts_cells(name, others):
+        sizes = _sizes(counts, settings)
+        for name in (name for name in others if name not in taken):
+            if _HEADER.fullmatch(name) and shape.counts_cells(name, others):
+                return name
+            if shape.fills_cells(name, others, sizes):
                 return name
         # Beside an inferred column alone, a range has a row for each of its numbers in any data.
-        if set(labels) <= set(settings.ranges) or not _suggests_counts(counts, settings):
+        if set(labels) <= set(settings.ranges) or not _suggests_counts(sizes, counts, settings):
             return None
         is_as_stored = all(settings.key(name).kind == "label" for name in labels)
         if len(others) == 1 and is_as_stored and counts.rows.max() > 1:
@@ -85,16 +90,25 @@ def find_count_column(
     return None
 
 
-def _suggests_counts(counts: Counts, settings: Settings) -> bool:
+def _label_keys(counts: Counts, settings: Settings) -> list[Key]:
+    return [key for key in counts.grouping.keys if key.column in settings.label_columns]
+
+
+def _sizes(counts: Counts, settings: Settings) -> Counter[Cell]:
+    """Return the rows of each combination of labels."""
+    people: Counter[Cell] = Counter()
+    cells = zip(*map(counts.values, _label_keys(counts, settings)), strict=True)
+    for cell, rows in zip(cells, counts.rows, strict=False):
+        people[cell] += rows
+    return Counter({cell: round(rows) for cell, rows in people.items()})
+
+
+def _suggests_counts(sizes: Counter[Cell], counts: Counts, settings: Settings) -> bool:
     """Return whether the fullest cells are as equal as a breakdown by further columns makes them.
 
     Every cell of such a table has the same number of rows, but for those left out as empty.
     """
-    keys = [key for key in counts.grouping.keys if key.column in settings.label_columns]
-    people: Counter[tuple[Label, ...]] = Counter()
-    for cell, rows in zip(zip(*map(counts.values, keys), strict=True), counts.rows, strict=False):
-        people[cell] += rows
-    sizes = Counter({cell: round(rows) for cell, rows in people.items()})
+    keys = _label_keys(counts, settings)
     if len(sizes) < 2:
         return False
     if counts.total <= _SMALL_TABLE:
@@ -160,7 +174,14 @@ class _Column:
             return False
         # A few negative numbers may be marks too, as -1 often is.
         negative = [number for number in self.numbers.values() if number < 0]
-        return len(self.rows) > 1 and len(negative) <= 1 and max(self.numbers.values()) > 1
+        is_large = max(self.numbers.values()) > 1 or self._holds_shares
+        return len(self.rows) > 1 and len(negative) <= 1 and is_large
+
+    @property
+    def _holds_shares(self) -> bool:
+        """Whether fractions add up to 1, or to 1 in each of some groups."""
+        total = sum(number * self.rows[label] for label, number in self.numbers.items())
+        return not self.is_whole and total > 0.5 and abs(total - round(total)) < _ROUNDING
 
     @property
     def evenness(self) -> float:
@@ -208,14 +229,36 @@ class _Shape:
             if repeats > 1:
                 finer_fill, finer_repeats = self._coverage([*breakdown, column.name])
                 if finer_fill > _MOST and finer_repeats < repeats:
-                    breakdown, repeats = [*breakdown, column.name], finer_repeats
+                    breakdown, fill, repeats = [*breakdown, column.name], finer_fill, finer_repeats
         if repeats > 1:
             return []
         unused = [self._read(name, MAX_CELLS) for name in others if name not in breakdown]
         readable = [column for column in unused if column]
+        # People never have each outcome once in every combination, whatever else tells them apart.
+        is_complete = self.settings.outcome_column in breakdown and fill == 1
+        if is_complete and self.total >= TOO_MANY_FOR_CHANCE:
+            return readable
         if any(self._describes_people(column, breakdown) for column in readable):
             return []
         return readable
+
+    def fills_cells(self, name: str, others: Sequence[str], sizes: Counter[Cell]) -> bool:
+        """Return whether all cells have as many rows, and only this column could count people.
+
+        That finds counts by a column that the table lacks, such as those of several days.
+        """
+        is_sure = _SURE_HEADER.fullmatch(name)
+        if len(sizes) < _FEWEST_CELLS or not (is_sure or _HEADER.fullmatch(name) or not others[1:]):
+            return False
+        if min(sizes.values()) < max(sizes.values()) * (_NEARLY_BALANCED if is_sure else 1):
+            return False
+        figures = self._read(name, MAX_CELLS)
+        if not (figures and figures.may_count and figures.is_whole):
+            return False
+        # People who were sampled evenly may have a count of something, among other figures.
+        rest = (other for other in others if other not in (name, self.settings.weight_column))
+        columns = (self._read(other, _MOST_LEVELS) for other in rest)
+        return all(column and not column.may_count for column in columns)
 
     def counts_cells(self, name: str, others: Sequence[str]) -> bool:
         """Return whether a column holds counts, and far fewer rows agree than people's would.

@@ -49,6 +49,10 @@ class Columns(ABC):
     @abstractmethod
     def type(self, column: str) -> ColumnType: ...
 
+    @abstractmethod
+    def is_plain(self, column: str) -> bool:
+        """Whether its values are text, numbers or dates. Others have no one spelling, or a unit."""
+
     def zone(self, column: str) -> dt.tzinfo | None:
         """The zone of a column of instants, where the engine keeps one."""
         return None

@@ -34,7 +34,7 @@ _ASCII = "^[ -~]*$"
 _ISO_DAY = "[1-9][0-9]{3}-[01][0-9]-[0-3][0-9]"
 _ISO_TIME = "[ t][0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]+)?"
 _UTC: dt.tzinfo = dt.timezone.utc
-_YAML_TRUTH = {True: ("yes", "y", "on"), False: ("no", "n", "off")}
+_YAML_TRUTH = {True: ("yes", "y", "on", "t"), False: ("no", "n", "off", "f")}
 _SAMPLE = 1000
 _MOST_UNPLAIN = 100_000
 
@@ -188,6 +188,8 @@ class Resolver:
             labels = self._candidates(column, others) if others else []
             hits = locate([[each] for each in others], [[e] for e in labels], self.exact, True)
             _refuse_near_misses(column, others, hits, labels)
+            if labels and not all(hits) and not columns.is_plain(column):
+                raise _not_plain(column, others[hits.index([])])
             equal = columns.has_label(column, [labels[place] for each in hits for place in each])
             found = list(map(bool, hits))
         of_days, of_others = iter(columns.hold_somewhere(days) if days else []), iter(found)
@@ -219,6 +221,8 @@ class Resolver:
             return columns.compare(columns.value(column), sign, _as_number(column, value))
         labels = self._filled(column)
         if kind == "ordered":
+            if read_number(value) is not None and not columns.is_plain(column):
+                raise _not_plain(column, value)
             (same,) = locate([[value]], [[each] for each in labels], self.exact)
             return columns.compare(columns.value(column), sign, labels[same[0]] if same else value)
         numeric = [read_number(each) is not None for each in labels]
@@ -455,6 +459,13 @@ def _not_convertible(column: str, value: Any) -> DataError:
     return UnfitColumnError(
         f"Column {column!r} holds dates, and {value!r} cannot be read as one. "
         "Write it like 2026-01-31, or set date_format."
+    )
+
+
+def _not_plain(column: str, value: Any) -> DataError:
+    return UnfitColumnError(
+        f"Column {column!r} holds neither text, numbers nor dates, so what {value!r} means there "
+        "is in doubt. Convert the column to one of those."
     )
 
 

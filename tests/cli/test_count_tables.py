@@ -12,8 +12,8 @@ import pytest
 
 import gx_fairness as gxf
 from gx_fairness.storage.reading.text import CsvFile
-from tests.cli.conftest import FAIR, PSI
-from tests.support import define, quiet
+from tests.cli.conftest import FAIR, PSI, UNFAIR
+from tests.support import FIELDS, define, quiet
 
 # Bickel, Hammel and O'Connell (1975), as in R's UCBAdmissions.
 FREQ = [512, 313, 89, 19, 353, 207, 17, 8, 120, 205, 202, 391]
@@ -191,3 +191,42 @@ def test_a_fault_of_the_machine_does_not_hide_the_column(cli, monkeypatch, fault
     code, found = cli.json()
     assert code == 2
     assert "Cannot read data.csv" in found["results"][0]["details"]["summary"]
+
+
+DAILY = pd.DataFrame({"g": list("aabb"), "y": [1, 0, 1, 0], "count": [90, 10, 20, 80]})
+WEEK = pd.concat([DAILY.assign(count=DAILY["count"] + day) for day in range(7)])
+BY_SITE = pd.concat([DAILY.assign(count=DAILY["count"] + n, site=n) for n in range(4)])
+
+
+@pytest.mark.parametrize(
+    ("table", "column"),
+    [
+        (WEEK, "count"),
+        (WEEK.iloc[:-1], "count"),
+        (WEEK.rename(columns={"count": "num_applicants"}), "num_applicants"),
+        (WEEK.rename(columns={"count": "k"}), "k"),
+        (DAILY.assign(loaded=[f"2026-01-01 10:00:0{n}" for n in range(4)]), "count"),
+        (BY_SITE.assign(key=[f"k{n}" for n in range(16)]).rename(columns={"count": "k"}), "k"),
+        (UNFAIR.value_counts(normalize=True).reset_index(), "proportion"),
+        (UNFAIR.groupby("g").y.value_counts(normalize=True).reset_index(), "proportion"),
+    ],
+    ids=[
+        "days",
+        "a cell left out",
+        "header",
+        "alone",
+        "times",
+        "keys",
+        "shares",
+        "shares by group",
+    ],
+)
+def test_counts_without_their_breakdown_or_with_a_key_or_as_shares(table, column):
+    run = gxf.run({**FIELDS, "expectations": [PSI]}, data=table)
+    assert (run.exit_code, f"column {column!r}" in run.error) == (2, True)
+
+
+def test_weights_beside_the_counts_do_not_hide_them():
+    table = DAILY.assign(w=[1.1, 0.9, 1.0, 1.05])
+    run = gxf.run({**FIELDS, "expectations": [PSI], "weight_column": "w"}, data=table)
+    assert (run.exit_code, "column 'count'" in run.error) == (2, True)

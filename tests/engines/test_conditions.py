@@ -348,3 +348,35 @@ def test_a_list_is_not_compared_as_it_is_printed(engine, tags):
     compared, filled = engine.results(rows, [disparity(row_condition=each) for each in conditions])
     assert (compared.verdict, "nested values" in compared.summary) == ("error", True)
     assert filled.observed_value == pytest.approx(0.4)
+
+
+@pytest.mark.parametrize(
+    ("cells", "condition"),
+    [
+        ([b"test", b"real"], C != "test"),
+        ([("test",), ("real",)], C != "test"),
+        ([dt.time(9), dt.time(10)], C != "09:00"),
+        (pd.to_timedelta([9, 100], "D"), C != "9 days"),
+        (pd.to_timedelta([9, 100], "D"), C > "30"),
+    ],
+)
+def test_a_value_of_another_type_is_not_guessed_at(cells, condition):
+    frame = unfair().assign(c=list(cells) * 100)
+    (result,) = gxf.check(frame, [disparity(row_condition=condition)]).results
+    assert (result.verdict, "is in doubt" in result.summary) == ("error", True)
+
+
+@pytest.mark.parametrize(
+    ("term", "condition", "verdict"),
+    [
+        ("to_jsonb(g)", C != "a", "error"),
+        ("make_interval(days => 40)", C > "30", "error"),
+        ("make_interval(days => 40)", C > "30 days", "fail"),
+        ("CAST('low' AS level)", C != "high", "fail"),
+        ("gen_random_uuid()", C != "00000000-0000-0000-0000-000000000000", "fail"),
+    ],
+)
+def test_postgresql_compares_only_what_has_one_meaning(postgresql, term, condition, verdict):
+    postgresql.execute("CREATE TYPE level AS ENUM ('low', 'high')")
+    rows = f"SELECT *, {term} AS c FROM {postgresql.load(unfair())}"
+    assert postgresql.results(rows, [disparity(row_condition=condition)])[0].verdict == verdict

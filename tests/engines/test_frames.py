@@ -159,3 +159,21 @@ def test_a_window_of_a_lazy_frame_is_explained_as_that_of_an_eager_one():
     config = {**FIELDS, "expectations": [gap], "window": window, "explain": True}
     eager, lazy = (gxf.run(config, data=e, as_of="2026-01-02") for e in (frame, frame.lazy()))
     assert lazy.explanation["proxies"]["auc"] == eager.explanation["proxies"]["auc"] != {}
+
+
+def test_sparse_columns_are_read():
+    frame = unfair().astype({"y": pd.SparseDtype(float, 0), "id": pd.SparseDtype(float, 0)})
+    assert gxf.check(frame, [disparity()]).results[0].observed_value == pytest.approx(0.4)
+
+
+def test_a_column_in_the_index_is_named():
+    assert "reset_index()" in gxf.check(unfair().set_index("g"), [disparity()]).summary
+
+
+def test_an_unnamed_index_of_keys_is_written(tmp_path):
+    frame = unfair().set_axis([f"u{number}" for number in range(200)])
+    gap = {"type": "expect_intersectional_disparity_to_be_below", "threshold": 0.1}
+    remediate = {"output": str(tmp_path / "fair.csv")}
+    gxf.run({**FIELDS, "expectations": [gap], "remediate": remediate}, data=frame)
+    written = pd.read_csv(tmp_path / "fair.csv")
+    assert written["index"].tolist() == [f"u{number}" for number in written["id"]]

@@ -232,7 +232,12 @@ def test_no_failure_of_an_engine_hides_counts(engine):
 
 @pytest.mark.parametrize(
     ("engine", "nested"),
-    [("postgresql", "to_json(id)"), ("duckdb", "[id]"), ("spark", "map('id', id)")],
+    [
+        ("postgresql", "to_json(id)"),
+        ("duckdb", "[id]"),
+        ("spark", "map('id', id)"),
+        ("spark", "make_ym_interval(1, 2)"),
+    ],
     indirect=["engine"],
 )
 def test_a_column_that_cannot_be_grouped_does_not_stop_a_check(engine, nested):

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from decimal import Decimal
 from numbers import Real
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ import pyarrow as pa
 
 from gx_fairness.core.columns import NUMBERS, SIGNS, Columns, ColumnType
 from gx_fairness.core.counts import Array
-from gx_fairness.core.errors import DataError, require_columns
+from gx_fairness.core.errors import DataError, UnfitColumnError, require_columns
 from gx_fairness.core.labels import Label, read_number, to_label
 from gx_fairness.engines.frames.arrow_text import SAMPLE_ROWS, encode_text, holds_arrow_text
 from gx_fairness.engines.frames.kinds import as_frame
@@ -24,6 +25,7 @@ _TYPES: dict[str, ColumnType] = {
     "M": "timestamp",
     "m": "ordered",
 }
+_PLAIN = str, Real, Decimal, np.bool_, dt.date, np.datetime64, UUID
 
 
 def factorize(column: pd.Series, name: str) -> tuple[Array, Sequence[object]]:
@@ -98,6 +100,8 @@ class FrameColumns(Columns):
 
     def __getitem__(self, column: str) -> pd.Series:
         if column not in self._read:
+            if column not in self.frame.names and column in self.frame.index_names:
+                raise UnfitColumnError(f"{column!r} is in the frame's index. Call reset_index().")
             require_columns([column], self.frame.names)
             self._read[column] = self.frame.column(column)
         return self._read[column]
@@ -123,6 +127,10 @@ class FrameColumns(Columns):
                 kind = "boxed_date"
             self._coded[column] = codes, labels, kind
         return self._coded[column]
+
+    def is_plain(self, column: str) -> bool:
+        values = factorize(self[column], column)[1]
+        return all(isinstance(each, _PLAIN) or to_label(each) is None for each in values)
 
     def per_row(self, column: str, of_label: dict[Label, Any], default: Any) -> Array:
         codes, labels, _ = self._code(column)

@@ -81,6 +81,10 @@ class Frame(ABC):
         return list(self.native.columns)
 
     @property
+    def index_names(self) -> list[Any]:
+        return list(self.native.index.names) if isinstance(self.native, pd.DataFrame) else []
+
+    @property
     def types(self) -> list[Any]:
         return list(self.native.dtypes)
 
@@ -103,7 +107,8 @@ class _Pandas(Frame):
         return list(map(str, self.native.columns))
 
     def column(self, name: str) -> pd.Series:
-        return self.native[self._header(name)]
+        column = self.native[self._header(name)]
+        return column.sparse.to_dense() if isinstance(column.dtype, pd.SparseDtype) else column
 
     def _header(self, name: str) -> Any:
         return self.native.columns[self.names.index(name)]

@@ -69,6 +69,9 @@ class StreamColumns(Columns):
         is_told_by_values = is_coded(cells) or cells.dtype.kind == "O"
         return (self._values(column) if is_told_by_values else self._first).type(column)
 
+    def is_plain(self, column: str) -> bool:
+        return self._values(column).is_plain(column)
+
     def zone(self, column: str) -> dt.tzinfo | None:
         return self._first.zone(column)
 

@@ -72,7 +72,7 @@ class SqlColumns(RemoteColumns):
         if kind is None:  # each value has a type of its own
             is_text = sa.func.typeof(stored) == "text"
             tests = [(is_text, self.case([self._of_text(column)], FILLED)), self._of_number(stored)]
-        elif kind == "text" or (kind == "ordered" and self.flavor.may_be_enum(type_name)):
+        elif kind == "text" or (kind == "ordered" and self.flavor.holds_words(type_name)):
             tests = [self._of_text(column)]
         elif kind in NUMBERS and type_name.lower() != "boolean":
             stored = self.number(column)
@@ -117,6 +117,10 @@ class SqlColumns(RemoteColumns):
             known = self.flavor.type(self.relation.type_name(column))
             self._types[column] = known or self._type_of_values(column)
         return self._types[column]
+
+    def is_plain(self, column: str) -> bool:
+        type_name = self.relation.type_name(column)
+        return self.flavor.type(type_name) != "ordered" or self.flavor.holds_words(type_name)
 
     def _type_of_values(self, column: str) -> ColumnType:
         """In SQLite any column can hold any type, and dates are text."""

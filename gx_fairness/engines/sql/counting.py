@@ -36,17 +36,15 @@ _PEOPLE = object()
 
 class CountingColumns(SqlColumns):
     def count(self, grouping: Grouping) -> Counts:
-        for name in (key.column for key in grouping.keys if key.kind in ("label", "person")):
-            self._require_groups(name)
-        return self.counts_of(grouping, self._groups(grouping, [], most=grouping.most_cells))
-
-    def _require_groups(self, column: str) -> None:
-        """Raise if the engine cannot group by a type, such as json. It is asked without rows."""
-        if self.flavor.type(self.relation.type_name(column)) == "ordered":
-            try:
-                self.group([self.label(column)], [], sa.false(), 1)
-            except DataError as error:
-                raise UnfitColumnError(f"Column {column!r} cannot be a label. ", error) from error
+        labels = [key.column for key in grouping.keys if key.kind in ("label", "person")]
+        odd = [name for name in labels if not self.is_plain(name)]
+        try:
+            return self.counts_of(grouping, self._groups(grouping, [], most=grouping.most_cells))
+        except DataError as error:
+            if not odd or isinstance(error, UnfitColumnError):
+                raise
+            # An engine cannot group or send every type, such as json.
+            raise UnfitColumnError(f"Cannot count by column {odd[0]!r}. ", error) from error
 
     def groups_by_part(
         self, grouping: Grouping, part: Expression, rows: Expression

@@ -4,7 +4,7 @@ import datetime as dt
 import math
 import re
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from decimal import Decimal
 from typing import Any, ClassVar, Literal
 
@@ -93,9 +93,9 @@ class Flavor:
             return "nested"
         return _TYPES.get(re.sub(r"\(.*\)", "", type_name.lower()), "ordered")
 
-    def may_be_enum(self, type_name: str) -> bool:
-        """Whether a type with an order of its own may hold words."""
-        return False
+    def holds_words(self, type_name: str) -> bool:
+        """Return whether a type with an order of its own is text for all that, as an enum is."""
+        return type_name.lower().startswith(("enum", "uuid"))
 
     def can_mark_tables(self, dialect: sa.Dialect) -> bool:
         return dialect.supports_comments
@@ -209,12 +209,10 @@ class _Typed(Flavor):
     def text(self, expression: Expression) -> Expression:
         return sa.cast(expression, sa.Text).collate("C")
 
-    def may_be_enum(self, type_name: str) -> bool:
-        return type_name.lower() not in ("json", "jsonb", "bytea", "blob")
-
 
 class PostgreSql(_Typed):
     _collations_merge = True
+    _enums: Collection[str] = ()
     # The planner takes a bare 0, which needs a cast, for a real offset, and sums in one process.
     no_offset = "'0'"
 
@@ -227,8 +225,13 @@ class PostgreSql(_Typed):
     def type_names(self, connection: sa.Connection, codes: Sequence[Any]) -> list[str | None]:
         merging = sa.text("SELECT count(*) FROM pg_collation WHERE NOT collisdeterministic")
         self._collations_merge = bool(connection.scalar(merging))
+        enums = sa.text("SELECT format_type(oid, NULL) FROM pg_type WHERE typtype = 'e'")
+        self._enums = set(connection.scalars(enums))
         query = sa.text("SELECT format_type(code, NULL) FROM unnest(CAST(:codes AS oid[])) AS code")
         return list(connection.scalars(query, {"codes": list(codes)}))
+
+    def holds_words(self, type_name: str) -> bool:
+        return type_name in (*self._enums, "uuid")
 
     def limited(self, query: Any, most: int) -> Any:
         # Under LIMIT, the parallel workers start only once the whole query has been compiled.

@@ -78,9 +78,10 @@ def naming(column: object) -> Iterator[None]:
 
 
 def as_frame(rows: Rows) -> pd.DataFrame:
-    """A frame with the same values. A named index becomes columns."""
+    """A frame with the same values. An index becomes columns, unless it only numbers the rows."""
     if not isinstance(rows, pa.Table):
-        return rows.reset_index(allow_duplicates=True) if any(rows.index.names) else rows
+        is_numbering = not any(rows.index.names) and rows.index.dtype.kind in "iu"
+        return rows if is_numbering else rows.reset_index(allow_duplicates=True)
     columns = {}
     for place, (name, cells) in enumerate(zip(rows.column_names, rows.columns, strict=True)):
         with naming(name):
