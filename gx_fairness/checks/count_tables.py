@@ -243,22 +243,22 @@ class _Shape:
         return readable
 
     def fills_cells(self, name: str, others: Sequence[str], sizes: Counter[Cell]) -> bool:
-        """Return whether all cells have as many rows, and only this column could count people.
+        """Return whether all cells have as many rows, and only this column is headed like counts.
 
         That finds counts by a column that the table lacks, such as those of several days.
         """
         is_sure = _SURE_HEADER.fullmatch(name)
-        if len(sizes) < _FEWEST_CELLS or not (is_sure or _HEADER.fullmatch(name) or not others[1:]):
+        if len(sizes) < _FEWEST_CELLS or not (is_sure or _HEADER.fullmatch(name)):
             return False
         if min(sizes.values()) < max(sizes.values()) * (_NEARLY_BALANCED if is_sure else 1):
             return False
         figures = self._read(name, MAX_CELLS)
         if not (figures and figures.may_count and figures.is_whole):
             return False
-        # People who were sampled evenly may have a count of something, among other figures.
+        # People who were sampled evenly may count something too, beside an ID or other figures.
         rest = (other for other in others if other not in (name, self.settings.weight_column))
         columns = (self._read(other, _MOST_LEVELS) for other in rest)
-        return all(column and not column.may_count for column in columns)
+        return all(e and not e.may_count and (is_sure or not e.is_unique) for e in columns)
 
     def counts_cells(self, name: str, others: Sequence[str]) -> bool:
         """Return whether a column holds counts, and far fewer rows agree than people's would.
