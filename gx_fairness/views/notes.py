@@ -67,8 +67,9 @@ _OF_COLUMNS = {
     "probabilities_off": "The probabilities in {columns:list} do not add up to 1, within rounding, "
     "in {rows:rows}. Give a column for every group, also for all others together.",
     "table_of_counts": "The data looks like a table of counts, in which a row stands for as many "
-    "people as column {column!r} says. If so, set `count_column: {column!r}`. If each row is one "
-    "person, set `count_column: null`, which is `count_column=None` in Python.",
+    "people as column {column!r} says. If so, set `count_column: {column!r}`, or `weight_column` "
+    "if those are shares. If each row is one person, set `count_column: null`, which is "
+    "`count_column=None` in Python.",
     "copies": "Copies would narrow this check's interval. Judge the rows whose {column!r} is 0, or "
     "leave out confidence.",
     "one_label_left": "Protected column {column!r} has one label left once its missing values are "
