@@ -209,6 +209,8 @@ class CountingColumns(SqlColumns):
         if key.kind == "number":
             return number
         if key.kind == "bins":
+            if (place := self.flavor.bin_among(number, key.edges)) is not None:
+                return place
             place = self.place_among([self._is_below(number, edge) for edge in key.edges])
             return self.case([(number.is_not(None), place)])
         return self.case([(self._is_usable(key), 1), (number.is_not(None), 0)])

@@ -135,6 +135,10 @@ class Flavor:
     def rounded(self, number: Expression) -> Expression:
         return sa.func.round(number)
 
+    def bin_among(self, number: Expression, edges: Sequence[float]) -> Expression | None:
+        """Return how many rising edges a number is not below, if a function does that."""
+        return None
+
     def in_type(self, count: Expression, kind: ColumnType, type_name: str) -> Expression:
         """Return a whole number that can take the place of a value of this type."""
         return sa.cast(count, sa.String(20)) if kind == "text" else count
@@ -375,6 +379,11 @@ class Trino(Flavor):
 
     def matches(self, text: Expression, pattern: str) -> Expression:
         return sa.func.regexp_like(text, pattern, type_=sa.Boolean)
+
+    def bin_among(self, number: Expression, edges: Sequence[float]) -> Expression | None:
+        # It compiles no case for several hundred edges, and ARRAY[…] takes only 254.
+        listed: Any = sa.literal_column(f"CAST(JSON '{list(map(float, edges))}' AS ARRAY(DOUBLE))")
+        return sa.func.width_bucket(number, listed, type_=sa.BigInteger) if edges else None
 
     def sortable(self, column: Expression, type_name: str) -> Expression:
         if type_name.startswith(("array", "map", "row", "json")):
