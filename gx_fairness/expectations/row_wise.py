@@ -34,8 +34,12 @@ def validate(
 ) -> list[ExpectationValidationResult]:
     """Return a result for each of these configurations, which have distinct IDs."""
     parts: Iterable[Source] = [source]
-    if isinstance(source, StreamSource) and all(_is_row_wise(e, source) for e in configurations):
-        parts = parts if source.file.uses_duckdb else source.parts()
+    if (
+        isinstance(source, StreamSource)
+        and not source.file.uses_duckdb
+        and all(_is_row_wise(each, source) for each in configurations)
+    ):
+        parts = source.parts()
     found: dict[str | None, list[ExpectationValidationResult]] = {}
     for part in parts:
         with part.gx_engine() as engine:

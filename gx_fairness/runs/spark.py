@@ -46,7 +46,6 @@ def open_spark(data: Data, folder: Path) -> Iterator[SparkSource]:
                 frame = reader.format(settings.format).load(
                     path if urlsplit(path).scheme else local
                 )
-            _ = frame.schema  # for which Spark Connect first looks for the table
         yield SparkSource.of(frame)
 
 

@@ -114,12 +114,13 @@ def compact(text: pa.ChunkedArray) -> pd.Series:
 
 def bundled(batches: Iterable[T], size: Callable[[T], int], most: int) -> Iterator[list[T]]:
     """Yield batches that follow each other together, while they have at most so many rows."""
-    bundle: list[T] = []
+    bundle, rows = list[T](), 0
     for batch in batches:
-        if bundle and sum(map(size, bundle)) + size(batch) > most:
+        if bundle and rows + size(batch) > most:
             yield bundle
-            bundle = []
+            bundle, rows = [], 0
         bundle.append(batch)
+        rows += size(batch)
     yield bundle
 
 

@@ -101,7 +101,9 @@ class FrameRelation(Relation):
     @explaining()
     def frame_of(self, query: Any) -> DataFrame:
         """Return the lazy result of a query on this frame, and on any that is joined to it."""
-        rows = self._run(query).drop(*self._conditions) if self._conditions else self._run(query)
+        rows = self._run(query)
+        if self._conditions:
+            rows = rows.drop(*self._conditions)
         return rows.toDF(*map(_decoded, rows.columns))
 
     def _run(self, query: Any) -> DataFrame:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import product
 
 import pandas as pd
 
@@ -40,18 +39,21 @@ def refuse_sums(body: Grid, roles: Mapping[int, Role]) -> None:
     """
     amounts = [place for place, role in roles.items() if role == "amount"]
 
-    def totals(label: int, amount: int) -> Iterator[pd.Series]:
+    def totals(label: int) -> Iterator[pd.DataFrame]:
         for batch in body:
             if (is_total := cells_that(batch.columns[label](), _name_sums)).any():
-                yield batch.frame([amount])[amount][is_total]
+                yield batch.frame(amounts)[is_total]
 
-    for label, amount in product((p for p, role in roles.items() if role == "label"), amounts):
-        if (own := _sum(totals(label, amount))) and 2 * own == _sum(body.column(amount)):
-            raise DataError(
-                f"Row {next(totals(label, amount)).index[0]:,} and those with its label are the "
-                "totals of the other rows, so everyone would count twice. Remove them. "
-                f"{IF_INTENDED}"
-            )
+    for label in (place for place, role in roles.items() if role == "label" and amounts):
+        if (first := next(totals(label), None)) is None:
+            continue
+        for amount in amounts:
+            own = _sum(rows[amount] for rows in totals(label))
+            if own and 2 * own == _sum(body.column(amount)):
+                raise DataError(
+                    f"Row {first.index[0]:,} and those with its label are the totals of the other "
+                    f"rows, so everyone would count twice. Remove them. {IF_INTENDED}"
+                )
 
 
 def _name_sums(cells: pd.Series) -> pd.Series:
